@@ -1,0 +1,3 @@
+from bnspark.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Whole jobs, from input files to published output, on any engine."""

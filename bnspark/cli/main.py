@@ -1,0 +1,62 @@
+"""The `bnspark` command."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from bnspark import __version__
+from bnspark.errors import BnsparkError
+
+# Each command and the module of bnspark.cli that defines it, in the order that --help lists them.
+_COMMANDS = {
+    "demo": "demo",
+    "check": "check",
+    "compile": "train",
+    "train": "train",
+    "index": "index",
+    "suggest": "suggest",
+    "reindex": "archive",
+    "export": "archive",
+    "runs": "archive",
+    "restore": "archive",
+    "evaluate": "evaluate",
+    "crossvalidate": "evaluate",
+    "multinet": "multinet",
+    "tokenize": "statistics",
+    "counts": "statistics",
+    "dependencies": "dependencies",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(
+            import_module(f"bnspark.cli.{_COMMANDS[cmd_name]}"), f"{cmd_name}_command"
+        )
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (BnsparkError, OSError) as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(getattr(error, "exit_code", 1))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__, prog_name="bnspark")
+def cli() -> None:
+    """Assign thesaurus subjects to documents, or sort documents into categories."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    cli(arguments, prog_name="bnspark")

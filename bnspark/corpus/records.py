@@ -1,0 +1,71 @@
+"""The one shape in which every corpus reaches the jobs, whatever its files look like."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import pyarrow as pa
+
+# id and text are never null. The rest is null where the corpus lacks it or the job did not ask for it.
+DOCUMENTS = pa.schema(
+    [
+        ("id", pa.string()),
+        ("text", pa.large_string()),
+        ("subjects", pa.list_(pa.string())),  # URIs without brackets, or labels
+        ("label", pa.string()),
+        ("language", pa.string()),
+    ]
+)
+
+REJECTED = pa.schema(
+    [
+        ("file", pa.string()),
+        ("line", pa.int64()),  # the record's number, in a format without lines
+        ("id", pa.string()),  # null when it could not be read
+        ("reason", pa.string()),
+        ("record", pa.string()),  # as it stood in the file
+    ]
+)
+
+# A batch is large enough to hide Python's overhead, and small enough to keep a worker's memory flat.
+BATCH_ROWS = 16_384
+BATCH_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive records of a file. Documents from token Parquet keep their `tokens` column."""
+
+    documents: pa.RecordBatch
+    rejected: pa.RecordBatch
+
+
+class Split(Protocol):
+    """One task's share of a corpus. It is small and can be pickled."""
+
+    def read(self) -> Iterator[Chunk]: ...
+
+
+def document_batch(
+    texts: Sequence[str | None] | pa.Array,
+    *,
+    ids: Sequence[str] | pa.Array | None = None,
+    subjects: Sequence[Iterable[str]] | pa.Array | None = None,
+    labels: Sequence[str] | pa.Array | None = None,
+    languages: Sequence[str | None] | pa.Array | None = None,
+) -> pa.RecordBatch:
+    """Documents held in memory. Without ids they are numbered from 0."""
+    count = len(texts)
+    text = pa.array(texts, pa.large_string()).fill_null("")
+    given = [
+        pa.array(range(count)).cast(pa.string()) if ids is None else ids,
+        text,
+        subjects,
+        labels,
+        languages,
+    ]
+    columns = [
+        pa.nulls(count, field.type) if values is None else pa.array(values, field.type)
+        for field, values in zip(DOCUMENTS, given, strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=DOCUMENTS)

@@ -1,0 +1,1 @@
+"""Subject indexing: compile, train, propagate and explain."""

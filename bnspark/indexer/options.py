@@ -1,0 +1,59 @@
+"""The indexer's settings. This module imports nothing heavy, so the command line can show their defaults."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bnspark.errors import UsageError
+
+UNTRAINED_METHODS = ("default", "paper", "vsm", "hvsm")
+METHODS = (*UNTRAINED_METHODS, "naive-bayes", "rocchio", "or-gate", "svm")
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """None takes the method's own default."""
+
+    method: str = "default"
+    concepts_per_term: int | None = None
+    label_weight: float | None = None  # w(D,C)
+    equivalence_weight: float | None = None  # w(E,C)
+    hierarchy_weight: float | None = None  # w(H,C)
+    training_weight: float | None = None  # w(T,C)
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise UsageError(f"There is no method {self.method!r}. Choose one of: {', '.join(METHODS)}.")
+        if self.concepts_per_term is not None and self.concepts_per_term < 1:
+            raise UsageError("--concepts-per-term must be at least 1.")
+        for name, weight in self.weights().items():
+            option = f"--{name}-weight"
+            if self.method != "paper":
+                raise UsageError(f"{option} belongs to --method paper.")
+            if not 0 <= weight <= 1:
+                raise UsageError(f"{option} must lie between 0 and 1.")
+
+    def weights(self) -> dict[str, float]:
+        """The paper's weights that were given."""
+        given = {
+            name: getattr(self, f"{name}_weight")
+            for name in ("label", "equivalence", "hierarchy", "training")
+        }
+        return {name: weight for name, weight in given.items() if weight is not None}
+
+
+@dataclass(frozen=True)
+class SuggestOptions:
+    """Every setting here affects results."""
+
+    limit: int = 10
+    threshold: float | Literal["auto"] = 0.0
+    explain: bool = False
+    include: tuple[str, ...] = ()  # concepts, schemes and collections by URI, or "subtree:URI"
+    exclude: tuple[str, ...] = ()
+    display_language: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.limit < 1:
+            raise UsageError("--limit must be at least 1.")
+        if self.threshold != "auto" and (isinstance(self.threshold, str) or not 0 <= self.threshold <= 1):
+            raise UsageError("--threshold must be a number between 0 and 1, or auto.")

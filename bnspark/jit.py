@@ -1,0 +1,63 @@
+"""Compile hot loops with numba, and cache them under a key that covers what they call."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from (bnspark[\w.]*) import", re.MULTILINE)
+
+
+@cache
+def _source_key(module: str) -> str:
+    """Digest a module and the kernel modules that it imports: numba watches the one file only."""
+    file = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    source = file.read_text(encoding="utf-8") if file.is_file() else ""
+    if "numba" not in source and "bnspark.jit" not in source:
+        return ""
+    callees = "".join(_source_key(name) for name in _IMPORT.findall(source))
+    return hashlib.sha256((source + callees).encode()).hexdigest()[:16]
+
+
+@cache
+def _cache_root() -> Path:
+    """Find a folder that only this user writes: executors often have no home, and a read-only package."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    chosen = os.environ.get("NUMBA_CACHE_DIR") or Path(home, "bnspark")
+    for folder in (Path(chosen), Path(tempfile.gettempdir(), f"bnspark-{os.getuid()}")):
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError:
+            continue
+        if folder.stat().st_uid == os.getuid() and os.access(folder, os.W_OK):
+            return folder
+    return Path(tempfile.mkdtemp(prefix="bnspark-"))
+
+
+def _compiler(**options: Any) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        # numba reads the folder from its global settings, once, as it wraps the function.
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(_cache_root() / _source_key(function.__module__))
+        try:
+            return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+    return decorate
+
+
+kernel = _compiler()
+# For loops that allocate nothing. Without reference counts, passing an array to one is free.
+leaf = _compiler(_nrt=False)
+# A leaf whose sums may be reordered, so that they run in vector registers.
+vector_leaf = _compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})

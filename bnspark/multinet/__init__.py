@@ -1,0 +1,1 @@
+"""Classification with one tree-shaped Bayesian network per category."""

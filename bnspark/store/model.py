@@ -1,0 +1,120 @@
+"""The model folder: manifest.json, and one Arrow file for each table or array. Nothing is pickled."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import fs
+
+from bnspark import __version__
+from bnspark.arrays import numbers
+from bnspark.errors import BnsparkError
+from bnspark.store.files import resolve
+
+FORMAT = "bnspark-model"
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+_COMMANDS = {"indexer": "`bnspark compile` or `bnspark train`", "multinet": "`bnspark multinet train`"}
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    kind: str  # "indexer" or "multinet"
+    settings: dict[str, Any]  # JSON: method, analyzer and whatever else scoring needs
+    parts: dict[str, pa.Table | np.ndarray]  # arrays are one-dimensional
+
+    @cached_property
+    def files(self) -> dict[str, pa.Buffer]:
+        return {name: _encode(part) for name, part in sorted(self.parts.items())}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two models only when they give the same results."""
+        return _fingerprint(self.kind, self.settings, _digests(self.files))
+
+
+def _encode(part: pa.Table | np.ndarray) -> pa.Buffer:
+    if isinstance(part, np.ndarray):
+        part = pa.table({"values": part}, metadata={"array": "1"})
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, part.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
+        writer.write_table(part.combine_chunks())
+    return sink.getvalue()
+
+
+def _decode(file: pa.Buffer) -> pa.Table | np.ndarray:
+    table = pa.ipc.open_file(file).read_all()
+    return numbers(table["values"]) if b"array" in (table.schema.metadata or {}) else table
+
+
+def _digests(files: dict[str, pa.Buffer]) -> dict[str, str]:
+    return {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}
+
+
+def _fingerprint(kind: str, settings: dict[str, Any], digests: dict[str, str]) -> str:
+    return hashlib.sha256(json.dumps([kind, settings, digests], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def write_model(model: StoredModel, location: str | os.PathLike[str], overwrite: bool = False) -> None:
+    store, folder = resolve(location)
+    if not overwrite and store.get_file_info(folder).type != fs.FileType.NotFound:
+        raise BnsparkError(f"{location} exists already. Choose another name, or give --overwrite.")
+    # The manifest is written last and names its own data folder, so it switches models in one step.
+    data = f"{folder}/{model.fingerprint}"
+    store.create_dir(data)
+    for name, file in model.files.items():
+        with store.open_output_stream(f"{data}/{name}.arrow") as stream:
+            stream.write(file)
+    manifest = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": f"bnspark {__version__}",
+        "kind": model.kind,
+        "fingerprint": model.fingerprint,
+        "settings": model.settings,
+        "sha256": _digests(model.files),
+    }
+    with store.open_output_stream(f"{folder}/{MANIFEST}") as stream:
+        stream.write(json.dumps(manifest, indent=1, ensure_ascii=False).encode())
+
+
+def read_model(location: str | os.PathLike[str], kind: str) -> StoredModel:
+    store, folder = resolve(location)
+    if store.get_file_info(f"{folder}/{MANIFEST}").type != fs.FileType.File:
+        raise BnsparkError(f"{location} is not a model: it has no {MANIFEST}. {_COMMANDS[kind]} makes one.")
+    try:
+        with store.open_input_stream(f"{folder}/{MANIFEST}") as stream:
+            manifest = json.loads(stream.read())
+        _check_manifest(manifest, kind, location)
+        fingerprint, settings, files = manifest["fingerprint"], manifest["settings"], {}
+        for name in manifest["sha256"]:
+            with store.open_input_file(f"{folder}/{fingerprint}/{name}.arrow") as stream:
+                files[name] = stream.read_buffer()
+        if _fingerprint(kind, settings, _digests(files)) != fingerprint:
+            raise ValueError("its files do not match its fingerprint")
+    except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        raise BnsparkError(f"{location} is a damaged model ({error}). Copy or build it again.") from error
+    model = StoredModel(kind, settings, {name: _decode(file) for name, file in files.items()})
+    vars(model)["fingerprint"] = fingerprint  # just verified, so spare the cached property its work
+    return model
+
+
+def _check_manifest(manifest: dict[str, Any], kind: str, location: object) -> None:
+    if manifest["format"] != FORMAT:
+        raise ValueError(f"{MANIFEST} is another program's")
+    if manifest["format_version"] > FORMAT_VERSION:
+        raise BnsparkError(
+            f"{location} has model format {manifest['format_version']}, from {manifest['written_by']}. "
+            f"This release reads formats up to {FORMAT_VERSION}: upgrade bnspark."
+        )
+    if manifest["kind"] != kind:
+        raise BnsparkError(
+            f"{location} is a model of the kind {manifest['kind']!r}, and this needs the kind {kind!r}, "
+            f"which {_COMMANDS[kind]} makes."
+        )

@@ -1,0 +1,1 @@
+"""Text to terms: strip markup, split, normalise, flag stop words, stem."""

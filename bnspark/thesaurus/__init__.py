@@ -1,0 +1,1 @@
+"""The Thesaurus value, its readers and its checks."""
