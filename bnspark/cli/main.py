@@ -24,9 +24,9 @@ _COMMANDS = {
     "evaluate": "evaluate",
     "crossvalidate": "evaluate",
     "multinet": "multinet",
-    "tokenize": "statistics",
+    "tokenize": "tokenize",
     "counts": "statistics",
-    "dependencies": "dependencies",
+    "dependencies": "statistics",
 }
 
 
