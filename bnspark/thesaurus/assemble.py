@@ -1,6 +1,7 @@
 """Turn statements into a Thesaurus, and keep account of whatever had to be left out."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,16 @@ class Reading:
     dangling: pa.Table  # uri, link, value: links of which only `uri` is a current concept
     extra_preferred: pa.Table  # LABELS that were a concept's second preferred label under one language tag
     nameless: int  # concepts without a URI
+    unread_columns: Sequence[str] = ()
+
+    def omissions(self) -> list[str]:
+        counts = {
+            "links that closed a cycle": len(self.cycles),
+            "links to missing or deprecated concepts": len(self.dangling),
+            "concepts without a URI": self.nameless,
+            "columns of unknown meaning": len(self.unread_columns),
+        }
+        return [f"{what} ({count:,})" for what, count in counts.items() if count]
 
 
 def assemble(statements: Statements) -> Reading:

@@ -1,7 +1,7 @@
 """Gather what RDF triples say in SKOS and SKOS-XL, as they stream past."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any
@@ -165,7 +165,7 @@ class SkosGraph:
         forms = raw[_Raw.XL_FORM].rename_columns(["value", "text", "language"])
         for link, says in _XL_KINDS.items():
             if (links := raw[link]).num_rows:
-                labels = _matching(links, forms)
+                labels = links.select(["uri", "value"]).join(forms, "value", join_type="inner")
                 statements.extend(says, labels["uri"], labels["text"], labels["language"])
 
         types, subclasses = raw[_Raw.TYPE], raw[_Raw.SUBCLASS]
@@ -199,14 +199,7 @@ class SkosGraph:
 
     def types(self) -> list[str]:
         """The classes that the files use, commonest first."""
-        counts: dict[str, int] = defaultdict(int)
-        for entry in pc.value_counts(self._raw[_Raw.TYPE]["value"]).to_pylist():
-            counts[entry["values"]] = entry["counts"]
-        return sorted(counts, key=lambda name: (-counts[name], name))
-
-
-def _matching(links: pa.Table, forms: pa.Table) -> pa.Table:
-    return links.select(["uri", "value"]).join(forms, "value", join_type="inner")
+        return [name for name, _ in Counter(self._raw[_Raw.TYPE]["value"].to_pylist()).most_common()]
 
 
 def _without_base(uris: pa.Array) -> pa.Array:
