@@ -2,6 +2,8 @@
 
 import os
 import re
+import uuid
+from contextlib import suppress
 
 import pyarrow as pa
 from pyarrow import fs
@@ -26,3 +28,29 @@ def resolve(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
         return fs.FileSystem.from_uri(re.sub(r"^s3[an]://", "s3://", text))
     except (pa.ArrowException, OSError) as error:
         raise BnsparkError(f"{text}: cannot reach this store: {error}") from error
+
+
+def kind_of(location: str) -> fs.FileType:
+    store, path = resolve(location)
+    return store.get_file_info(path).type
+
+
+def write_file(location: str | os.PathLike[str], content: bytes | pa.Buffer) -> None:
+    """Write or replace one file, whole or not at all."""
+    store, path = resolve(location)
+    if not isinstance(store, fs.LocalFileSystem):
+        with store.open_output_stream(path, compression=None) as stream:  # an object appears on closing
+            stream.write(content)
+        return
+    folder, name = os.path.split(os.path.realpath(path))
+    os.makedirs(folder, exist_ok=True)
+    draft = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}"
+    try:
+        with open(draft, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, f"{folder}/{name}")
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)

@@ -14,11 +14,19 @@ from pyarrow import fs
 from bnspark import __version__
 from bnspark.arrays import numbers
 from bnspark.errors import BnsparkError
+from bnspark.store.destination import Destination, Layout
 from bnspark.store.files import resolve
 
 FORMAT = "bnspark-model"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+MODEL_FOLDER = Layout(
+    name="a model",
+    files=r"manifest\.json|[0-9a-f]{32}/[^/]+\.arrow",
+    signature=r"[0-9a-f]{32}/[^/]+\.arrow",
+    seal=MANIFEST,
+    seal_switches=True,
+)
 
 _COMMANDS = {"indexer": "`bnspark compile` or `bnspark train`", "multinet": "`bnspark multinet train`"}
 
@@ -62,10 +70,19 @@ def _fingerprint(kind: str, settings: dict[str, Any], digests: dict[str, str]) -
 
 
 def write_model(model: StoredModel, location: str | os.PathLike[str], overwrite: bool = False) -> None:
-    store, folder = resolve(location)
-    if not overwrite and store.get_file_info(folder).type != fs.FileType.NotFound:
-        raise BnsparkError(f"{location} exists already. Choose another name, or give --overwrite.")
-    # The manifest is written last and names its own data folder, so it switches models in one step.
+    """Whatever happens, the location holds the model that it had or the new one."""
+    destination = Destination(location, MODEL_FOLDER, overwrite)
+    destination.check()
+    try:
+        destination.publish(draft_model(model, destination))
+    finally:
+        destination.clean_up()
+
+
+def draft_model(model: StoredModel, destination: Destination) -> str:
+    """Write the model in the destination's draft folder, and give its path."""
+    store, folder = destination.store, f"{destination.draft}/result"
+    # The manifest names its own data folder, so even on an object store it switches models in one step.
     data = f"{folder}/{model.fingerprint}"
     store.create_dir(data)
     for name, file in model.files.items():
@@ -82,6 +99,7 @@ def write_model(model: StoredModel, location: str | os.PathLike[str], overwrite:
     }
     with store.open_output_stream(f"{folder}/{MANIFEST}") as stream:
         stream.write(json.dumps(manifest, indent=1, ensure_ascii=False).encode())
+    return folder
 
 
 def read_model(location: str | os.PathLike[str], kind: str) -> StoredModel:

@@ -1,0 +1,1 @@
+"""Tables of results, written by tasks in parts and published whole."""

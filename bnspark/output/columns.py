@@ -1,0 +1,34 @@
+"""Dictionary-encoded columns, made fit for writing."""
+
+import numpy as np
+import pyarrow as pa
+
+from bnspark.arrays import list_parts
+
+
+def used_entries(column: pa.DictionaryArray) -> pa.DictionaryArray:
+    """The same values, with a dictionary of only those that occur, and no null in it.
+
+    A batch names few of a thesaurus's concepts, and each entry that is kept must be encoded and stored.
+    """
+    entries = column.dictionary
+    used = np.zeros(len(entries), bool)
+    used[column.indices.drop_null().to_numpy()] = True
+    if entries.null_count:
+        used &= entries.is_valid().to_numpy(zero_copy_only=False)
+    renumbered = pa.array(np.cumsum(used, dtype=np.int32) - 1, mask=~used if entries.null_count else None)
+    return pa.DictionaryArray.from_arrays(renumbered.take(column.indices), entries.filter(used), safe=False)
+
+
+def compacted(column: pa.Array) -> pa.Array:
+    """`used_entries` for every dictionary inside a column."""
+    if "dictionary<" not in str(column.type):
+        return column
+    if pa.types.is_dictionary(column.type):
+        return used_entries(column)
+    nulls = column.is_null() if column.null_count else None
+    if pa.types.is_struct(column.type):
+        fields = [compacted(field) for field in column.flatten()]
+        return pa.StructArray.from_arrays(fields, [field.name for field in column.type], mask=nulls)
+    offsets, values = list_parts(column)
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), compacted(values), mask=nulls)

@@ -1,0 +1,46 @@
+"""The formats of one-file output. To add one, give it a line in FILE_FORMATS."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from bnspark.errors import UsageError
+from bnspark.output.csv import csv_header, csv_rows
+from bnspark.output.jsonl import json_lines
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """The file is the header, each batch's bytes in order, and the footer. Tasks encode the batches."""
+
+    encode: Callable[[pa.RecordBatch], pa.Buffer | bytes]
+    header: Callable[[pa.Schema], bytes] = lambda _: b""  # raises UsageError for a table that it cannot hold
+    footer: bytes = b""
+    gzip: bool = False
+
+    def packed(self, content: pa.Buffer | bytes) -> pa.Buffer | bytes:
+        """Pieces that were gzipped one by one make a valid gzip file when they are joined."""
+        return pa.Codec("gzip", 3).compress(content) if self.gzip else content
+
+
+FILE_FORMATS = {
+    ".jsonl": FileFormat(json_lines),
+    ".csv": FileFormat(csv_rows, csv_header),
+}
+# A folder of Parquet under one of these names would be a surprise.
+_OTHER_FILES = (".json", ".ndjson", ".tsv", ".txt", ".xls", ".xlsx", ".xml", ".mrc", ".gz", ".bz2", ".zip")
+
+
+def file_format(out: str) -> FileFormat | None:
+    """The format that a name asks for. None is a folder of Parquet."""
+    name = out.lower().rstrip("/")
+    if found := FILE_FORMATS.get(os.path.splitext(name.removesuffix(".gz"))[1]):
+        return replace(found, gzip=name.endswith(".gz"))
+    if name.endswith(_OTHER_FILES):
+        raise UsageError(
+            f"{out}: bnspark does not write this format. End the name in {', '.join(FILE_FORMATS)} "
+            "(with .gz to compress it), or give a plain name for a folder of Parquet."
+        )
+    return None
