@@ -1,0 +1,93 @@
+"""Files that are one document each: text and HTML, with Annif's subject files or in a folder per category."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from bnspark.corpus.records import Chunk, document_batch
+from bnspark.corpus.source import MAX_RECORD_BYTES, TOO_LONG, InputFile, Reject, Request, Source, chunk_of
+from bnspark.corpus.values import as_subjects
+from bnspark.errors import BnsparkError
+from bnspark.store.decoding import encoding_of, open_bytes, undecodable
+
+_FILE_BYTES = 1024  # opening a file is as much work as this much text
+_GROUP_BYTES = 128 << 10
+
+
+def whole_text(location: str, encoding: str | None) -> str:
+    """Raises ValueError with the reason that the file cannot be a document."""
+    with open_bytes(location) as stream:
+        data = stream.read(1 << 16)
+        if len(data) == 1 << 16:
+            data += stream.read(MAX_RECORD_BYTES)
+    if len(data) > MAX_RECORD_BYTES:
+        raise ValueError(TOO_LONG)
+    try:
+        if data.startswith(b"%PDF-"):
+            raise ValueError("it is a PDF file, whose text must be extracted first")
+        codec = encoding_of(data, location, encoding)
+        return data.decode(codec).removeprefix("\ufeff").replace("\r\n", "\n")
+    except BnsparkError as error:
+        raise ValueError("it is not text") from error
+    except UnicodeDecodeError as error:
+        raise ValueError(undecodable(codec)) from error
+
+
+def _subjects(location: str, encoding: str | None) -> list[str]:
+    """One subject a line: a URI, which a tab and a label may follow, or a label alone."""
+    try:
+        lines = whole_text(location, encoding).splitlines()
+    except ValueError as error:
+        raise ValueError(f"its subjects in {location} cannot be read: {error}") from error
+    return [re.split(r"\t|(?<=>) ", line.strip())[0] for line in lines]
+
+
+@dataclass
+class Documents(Source):
+    files: Sequence[InputFile]
+    encoding: str | None
+    keeps_markup: bool  # for an analyzer that strips it
+
+    def read(self, start: int, stop: int | None) -> Iterator[Chunk]:
+        read, texts, subjects, rejects = [], [], [], []
+        for file in self.files:
+            try:
+                text = self._text(file)
+                labelled = file.subject_file if "subjects" in self.roles else None
+                subjects.append(_subjects(labelled, self.encoding) if labelled else None)
+            except ValueError as error:
+                rejects.append(Reject(file.location, 1, file.name, str(error), ""))
+            else:
+                read.append(file)
+                texts.append(text)
+        documents = document_batch(
+            texts,
+            ids=[file.name for file in read],
+            subjects=as_subjects(pa.array(subjects, pa.list_(pa.string()))),
+            labels=[file.category for file in read] if "label" in self.roles else None,
+        )
+        yield chunk_of(documents, rejects)
+
+    def _text(self, file: InputFile) -> str:
+        text = whole_text(file.location, self.encoding)
+        if file.format != "html" or self.keeps_markup:
+            return text
+        from bnspark.text.markup import strip_markup
+
+        return str(strip_markup(pa.array([text], pa.large_string()))[0].as_py())
+
+
+def open_sources(files: Sequence[InputFile], request: Request) -> Iterator[Source]:
+    """Small groups, so that a million files need neither a million checks nor a million batches."""
+    keeps_markup = request.analyzer is not None and request.analyzer.html
+    first = size = 0
+    for last, file in enumerate(files, 1):
+        size += file.size + _FILE_BYTES
+        if size >= _GROUP_BYTES or last == len(files):
+            group = files[first:last]
+            roles = ["id", "label"] + ["subjects"] * any(file.subject_file for file in group)
+            wanted = frozenset(filter(request.wants, roles))
+            yield Documents(size, wanted, group, request.options.encoding, keeps_markup)
+            first, size = last, 0
