@@ -14,3 +14,4 @@ class RunOptions:
     verbose: bool = False
     overwrite: bool = False
     max_rejected: float = 0.01  # a share of the records read
+    marc_code: str | None = None  # $2 of the subjects in MARCXML output

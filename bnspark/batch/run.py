@@ -66,7 +66,8 @@ class Run:
 
     def __enter__(self) -> Self:
         if self.out is not None:
-            self._format = None if self._writes in ("model", "archive") else file_format(self.out)
+            is_table = self._writes not in ("model", "archive")
+            self._format = file_format(self.out, self.options.marc_code) if is_table else None
             if self._format and self._writes == "parquet":
                 raise UsageError(
                     f"{self.command} writes a folder of Parquet, so {self.out} is no name for it."

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +69,12 @@ config_option: Decorator = click.option(
 overwrite_option: Decorator = click.option(
     "--overwrite", is_flag=True, help="Replace an earlier result, once the new one is whole."
 )
+# For commands that write subjects. It reaches them within `run_options`.
+marc_code_option: Decorator = click.option(
+    "--marc-code",
+    metavar="CODE",
+    help="The thesaurus's code in $2 of MARCXML output, such as yso/fin.  [default: by URI, or local]",
+)
 
 run_options = bundled(
     "run_options",
@@ -122,11 +130,15 @@ def start_run(
     spark: bool = True,
 ) -> "Run":
     """A run on Spark, or else in this process. Call it before heavy imports: Java starts meanwhile."""
-    engine = None
+    engine, inputs = None, list(inputs)
     if spark:
         from bnspark.spark.session import spark_engine
 
-        engine = spark_engine(f"bnspark {command}", run_options.master, run_options.verbose)
+        # Java is not started for a command that is plainly about to be refused.
+        missing = any(not os.path.exists(path) and not re.search(r"://|[*?\[]", str(path)) for path in inputs)
+        taken = out and os.path.exists(out) and not (run_options.overwrite or writes == "archive")
+        early = not (missing or taken)
+        engine = spark_engine(f"bnspark {command}", run_options.master, run_options.verbose, early)
     from bnspark.batch.run import Run
 
     return Run(command, out, inputs, run_options, settings, writes=writes, engine=engine)

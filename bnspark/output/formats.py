@@ -3,12 +3,14 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import pyarrow as pa
 
 from bnspark.errors import UsageError
 from bnspark.output.csv import csv_header, csv_rows
 from bnspark.output.jsonl import json_lines
+from bnspark.output.marcxml import MARC_FOOTER, marc_header, marc_records
 
 
 @dataclass(frozen=True)
@@ -28,15 +30,19 @@ class FileFormat:
 FILE_FORMATS = {
     ".jsonl": FileFormat(json_lines),
     ".csv": FileFormat(csv_rows, csv_header),
+    ".xml": FileFormat(marc_records, marc_header, MARC_FOOTER),
+    ".marcxml": FileFormat(marc_records, marc_header, MARC_FOOTER),
 }
 # A folder of Parquet under one of these names would be a surprise.
-_OTHER_FILES = (".json", ".ndjson", ".tsv", ".txt", ".xls", ".xlsx", ".xml", ".mrc", ".gz", ".bz2", ".zip")
+_OTHER_FILES = (".json", ".ndjson", ".tsv", ".txt", ".xls", ".xlsx", ".mrc", ".gz", ".bz2", ".zip")
 
 
-def file_format(out: str) -> FileFormat | None:
+def file_format(out: str, marc_code: str | None = None) -> FileFormat | None:
     """The format that a name asks for. None is a folder of Parquet."""
     name = out.lower().rstrip("/")
     if found := FILE_FORMATS.get(os.path.splitext(name.removesuffix(".gz"))[1]):
+        if found.encode is marc_records:
+            found = replace(found, encode=partial(marc_records, code=marc_code))
         return replace(found, gzip=name.endswith(".gz"))
     if name.endswith(_OTHER_FILES):
         raise UsageError(
