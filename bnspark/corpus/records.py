@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import pairwise
+from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 # id and text are never null. The rest is null where the corpus lacks it or the job did not ask for it.
 DOCUMENTS = pa.schema(
@@ -69,3 +72,16 @@ def document_batch(
         for field, values in zip(DOCUMENTS, given, strict=True)
     ]
     return pa.RecordBatch.from_arrays(columns, schema=DOCUMENTS)
+
+
+def document_batches(texts: Sequence[str | None] | pa.Array, **columns: Any) -> list[pa.RecordBatch]:
+    """`document_batch`, in slices of about BATCH_ROWS and BATCH_BYTES. There is at least one."""
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, not one string.")
+    for name, values in columns.items():
+        if len(values) != len(texts):
+            raise ValueError(f"There are {len(texts)} texts but {len(values)} {name}.")
+    batch = document_batch(texts, **columns)
+    sizes = np.maximum(pc.binary_length(batch["text"]).to_numpy(), BATCH_BYTES // BATCH_ROWS)
+    cuts = [0, *(np.flatnonzero(np.diff(np.cumsum(sizes) // BATCH_BYTES)) + 1), len(batch)]
+    return [batch[start:end] for start, end in pairwise(cuts)]
