@@ -110,7 +110,7 @@ def _tidy(table: pa.Table) -> pa.Table:
 
 def _single_spaced(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """A label that runs over two lines of its file is the same label, and must fit one cell of a TSV."""
-    return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"\s\s+|[\t\n\r\f]", " "))
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, r"[\x00- ]{2,}|[\x00-\x1f]", " "))
 
 
 def _stated_labels(statements: Statements) -> pa.Table:

@@ -19,6 +19,8 @@ def syntax_error(source: Source, line: int, code: int) -> BnsparkError:
     reason = expat.ErrorString(code) or "unknown error"
     if reason in (expat.errors.XML_ERROR_NO_ELEMENTS, expat.errors.XML_ERROR_UNCLOSED_TOKEN):
         reason = "the file ends too early. Copy or download it again"
+    if reason == expat.errors.XML_ERROR_INVALID_TOKEN:
+        reason = "a character is out of place. If the file is not UTF-8, name its encoding with --encoding"
     return BnsparkError(f"{source}, line {line}: this is not well-formed XML: {reason}.")
 
 

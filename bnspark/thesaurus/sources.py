@@ -12,9 +12,10 @@ from typing import IO
 
 from pyarrow import fs
 
-from bnspark.errors import BnsparkError
+from bnspark.errors import BnsparkError, UsageError
 from bnspark.store.decoding import (
     SAMPLE_BYTES,
+    UTF8,
     compression_of,
     encoding_of,
     open_bytes,
@@ -42,10 +43,10 @@ _STARTS = {
     "json-ld": r'(\[\s*)?\{\s*"',
     "turtle": (
         r"(#[^\n]*\n\s*)*+"
-        r'(@prefix|@base|(?i:prefix\s+\S*:\s*<|base\s+<)|<[^<>\s]*>\s+(a\s+<|<[^<>\s]*>\s+[<"_]))'
+        r'(@prefix|@base|(?i:prefix\s+\S*:\s*<|base\s+<)|<[^<>\s]*>\s+(a\s+<|<[^<>\s]*>[ \t]+[<"_]))'
     ),
 }
-_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,17 @@ class Source:
             return stream.read(SAMPLE_BYTES)
 
     @cached_property
-    def _codec(self) -> str:
+    def _declared_encoding(self) -> str | None:
         declared = _DECLARED_ENCODING.match(self._sample)
-        name = declared[1].decode() if declared else ""
-        # Editors leave a declared UTF-8 or UTF-16 standing when they save in another encoding.
-        if self.encoding or name.lower().startswith("utf"):
-            name = ""
+        # Editors leave a declared UTF-8 or UTF-16 standing when they save in the other.
+        return declared[1].decode() if declared and not declared[1].lower().startswith(b"utf") else None
+
+    @cached_property
+    def _codec(self) -> str:
         try:
-            return encoding_of(self._sample, str(self), self.encoding or name)
-        except BnsparkError as error:
-            if not name:
+            return encoding_of(self._sample, str(self), self.encoding or self._declared_encoding)
+        except UsageError as error:
+            if self.encoding:
                 raise
             raise BnsparkError(f"{self}, line 1: {error}") from error
 
@@ -103,9 +105,13 @@ class Source:
         return seen or named or "table"
 
     def blocks(self) -> Iterator[bytes]:
-        """The content in UTF-8, without a byte-order mark."""
+        """RDF or XML in UTF-8, without a byte-order mark.
+
+        These forms are Unicode unless they say otherwise. Among so much markup, a guess would often be wrong.
+        """
+        is_known = self.encoding or self._declared_encoding or self._codec.startswith("utf")
         with self._open() as stream:
-            blocks = filter(None, utf8_blocks(stream, self._codec, _BLOCK_BYTES))
+            blocks = filter(None, utf8_blocks(stream, self._codec if is_known else UTF8, _BLOCK_BYTES))
             yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
             yield from blocks
 

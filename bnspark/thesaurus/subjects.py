@@ -106,6 +106,8 @@ class SubjectResolver:
         number = match["number"]
         if match["source"] and _WEB.match(number):
             return self.concepts_of(number)
+        if mark == "fast" and not _FAST_PREFIX.match(number):  # OCLC numbers its other records too
+            return ()
         if mark:
             number = _MESH_QUALIFIER.sub("", _FAST_PREFIX.sub("", number.replace(" ", "")))
         elif not _DISTINCTIVE.fullmatch(number):

@@ -231,5 +231,6 @@ def _annif_rows(source: Source, above: Header) -> Iterator[tuple[int, list[str]]
 
 
 def _unquoted(cell: str) -> str:
+    """A spreadsheet quotes a cell only for a reason. Other quotation marks belong to the label."""
     match = _EXCEL_QUOTED.fullmatch(cell)
-    return match[1].replace('""', '"') if match else cell
+    return match[1].replace('""', '"') if match and re.search('[",;]', match[1]) else cell
