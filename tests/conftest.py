@@ -22,12 +22,12 @@ def example():
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    from bnspark.spark.session import start_context
+    from bnspark.spark.session import Launch
 
     with pytest.MonkeyPatch.context() as patch:
         # Workers import the functions that test modules hand them.
         patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
-        context = start_context("tests", "local[2]")
+        context = Launch("tests", "local[2]", verbose=False, for_command=False).context()
     settings = {
         "spark.sql.shuffle.partitions": 2,
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

@@ -5,12 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow.compute as pc
 from pyarrow import fs
 
 from bnspark.corpus.records import Chunk, Split
 from bnspark.engine import Ledger
 from bnspark.output.formats import FILE_FORMATS
 from bnspark.output.parts import Part, part_path
+from bnspark.store.secrets import SECRETS
 
 _JSONL = FILE_FORMATS[".jsonl"]
 
@@ -40,7 +42,8 @@ def read_split(
                     if stream is None:
                         path = part_path(draft[1], number, _JSONL)
                         stream = stack.enter_context(draft[0].open_output_stream(path, compression=None))
-                    stream.write(_JSONL.encode(chunk.rejected))
+                    files = pc.replace_substring_regex(chunk.rejected["file"], SECRETS, r"\1")
+                    stream.write(_JSONL.encode(chunk.rejected.set_column(0, "file", files)))
                     intake.part = Part(path, intake.rejected, stream.tell())
             yield chunk
     ledger.put(number, intake)

@@ -22,8 +22,9 @@ from bnspark.errors import BnsparkError, UsageError
 from bnspark.output.formats import file_format
 from bnspark.output.tables import PARQUET_FOLDER, Table, draft_file, draft_folder, join_parts
 from bnspark.store.destination import Destination, refuse_inputs
-from bnspark.store.files import absolute, resolve, write_file
+from bnspark.store.files import resolve, with_suffix, write_file
 from bnspark.store.model import MODEL_FOLDER, StoredModel, draft_model
+from bnspark.store.secrets import without_secrets
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -31,7 +32,10 @@ U = TypeVar("U")
 
 class Corpus(Protocol):
     @property
-    def files(self) -> Sequence[Any]: ...
+    def files(self) -> Sequence[str]: ...
+
+    @property
+    def notes(self) -> Sequence[str]: ...
 
     def splits(self, parallelism: int) -> Sequence[Split]: ...
 
@@ -106,10 +110,11 @@ class Run:
         """Like `read`, for a job that must also see the rejected records."""
         draft = None
         if self.out is not None:
-            self._protect([getattr(file, "location", file) for file in corpus.files])
+            self._protect(corpus.files)
             draft = self._destination.store, self._destination.draft
         if not any(known is corpus for known, _ in self._corpora):
             self._corpora.append((corpus, self.engine.ledger()))
+            self.notes += corpus.notes
         ledger = next(ledger for known, ledger in self._corpora if known is corpus)
         splits = self.engine.distribute(corpus.splits(self.engine.parallelism))
         return splits.map_numbered(
@@ -191,8 +196,7 @@ class Run:
 
     def _beside(self, suffix: str) -> str:
         assert self.out is not None
-        name = self.out.rstrip("/")
-        return f"{absolute(name) if os.path.basename(name) in ('.', '..') else name}.{suffix}"
+        return with_suffix(self.out, f".{suffix}")
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with ExitStack() as last:
@@ -235,7 +239,7 @@ class Run:
             if rejected:
                 saved = f" All are in {self._beside('rejected.jsonl')}." if self.out else ""
                 lines.append(f"The first rejected record: {self._first_rejected()}.{saved}")
-            print("\n".join(lines), file=sys.stderr)
+            print(without_secrets("\n".join(lines)), file=sys.stderr)
 
     def _save_rejected(self) -> None:
         store, path = resolve(self._beside("rejected.jsonl"))

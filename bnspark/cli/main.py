@@ -1,5 +1,7 @@
 """The `bnspark` command."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,6 +10,8 @@ import click
 
 from bnspark import __version__
 from bnspark.errors import BnsparkError
+from bnspark.imports import without_pandas
+from bnspark.store.secrets import without_secrets
 
 # Each command and the module of bnspark.cli that defines it, in the order that --help lists them.
 _COMMANDS = {
@@ -48,7 +52,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (BnsparkError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(without_secrets(f"Error: {error}"), err=True)
             sys.exit(getattr(error, "exit_code", 1))
 
 
@@ -59,4 +63,11 @@ def cli() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    cli(arguments, prog_name="bnspark")
+    atexit.register(gc.freeze)  # spares the interpreter a last walk over all of numba's objects
+    with without_pandas():
+        cli(arguments, prog_name="bnspark")
+
+
+def submit(*command: str) -> None:
+    """Run one command with this process's arguments, as the scripts in jobs/ do."""
+    main([*command, *sys.argv[1:]])

@@ -11,6 +11,7 @@ from bnspark.errors import UsageError
 from bnspark.output.csv import csv_header, csv_rows
 from bnspark.output.jsonl import json_lines
 from bnspark.output.marcxml import MARC_FOOTER, marc_header, marc_records
+from bnspark.store.files import resolve
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ _OTHER_FILES = (".json", ".ndjson", ".tsv", ".txt", ".xls", ".xlsx", ".mrc", ".g
 
 def file_format(out: str, marc_code: str | None = None) -> FileFormat | None:
     """The format that a name asks for. None is a folder of Parquet."""
-    name = out.lower().rstrip("/")
+    name = resolve(out)[1].lower()
     if found := FILE_FORMATS.get(os.path.splitext(name.removesuffix(".gz"))[1]):
         if found.encode is marc_records:
             found = replace(found, encode=partial(marc_records, code=marc_code))

@@ -66,8 +66,13 @@ def _write_parquet(batches: Iterator[pa.RecordBatch], stream: pa.NativeFile) -> 
     batches = map(_compacted, batches)
     first = next(batches)
     schema, rows = first.schema, 0
-    # Without Arrow's own schema in the file, every reader takes dictionary-encoded strings as plain ones.
-    with pq.ParquetWriter(stream, schema, store_schema=False) as writer:
+    with pq.ParquetWriter(
+        stream,
+        schema,
+        store_schema=False,  # so every reader takes dictionary-encoded strings as plain ones
+        use_dictionary=[path for field in schema for path in _repetitive(field.name, field.type)],
+        write_statistics=schema.names,  # no reader filters on those of nested columns
+    ) as writer:
         for batch in chain([first], batches):
             writer.write_batch(batch if batch.schema == schema else batch.cast(schema))
             rows += len(batch)
@@ -79,3 +84,14 @@ def _write_parquet(batches: Iterator[pa.RecordBatch], stream: pa.NativeFile) -> 
 def _compacted(batch: pa.RecordBatch) -> pa.RecordBatch:
     columns = [compacted(column) for column in batch.columns]
     return pa.record_batch(columns, batch.schema.names, metadata=batch.schema.metadata)
+
+
+def _repetitive(path: str, kind: pa.DataType) -> Iterator[str]:
+    """The Parquet columns that a dictionary pays for: not scores, and not ids or texts."""
+    if pa.types.is_struct(kind):
+        for field in kind:
+            yield from _repetitive(f"{path}.{field.name}", field.type)
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        yield from _repetitive(f"{path}.list.element", kind.value_type)
+    elif not pa.types.is_floating(kind) and path not in ("id", "document_id", "text"):
+        yield path

@@ -1,19 +1,28 @@
 """Start Spark for a command. Every setting made here gives way to the user's own."""
 
+import atexit
+import logging
 import os
+import re
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkException
+from pyspark.find_spark_home import _find_spark_home
 from pyspark.java_gateway import launch_gateway
 
-from bnspark.errors import BnsparkError
-from bnspark.spark.engine import SparkEngine
-from bnspark.spark.java import check_java
+from bnspark.errors import BnsparkError, UsageError
+from bnspark.spark.java import QUICK_START, ClassArchive, find_java
+
+if TYPE_CHECKING:
+    from bnspark.engine import Engine
 
 _EVERYWHERE = {
     "spark.ui.showConsoleProgress": "false",
@@ -21,42 +30,184 @@ _EVERYWHERE = {
     **{f"spark.executorEnv.{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")},
 }
 _LOCAL = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
     "spark.broadcast.compress": "false",
+    "spark.locality.wait": "0",
 }
+_LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+_IN_ONE_PROCESS = re.compile(r"local(\[(\*|[1-9]\d*)(\s*,\s*\d+)?\])?")
+_ELSEWHERE = re.compile(r"local-cluster\[.+\]|yarn|(spark|k8s)://.+")
+# With any of these the user has taken Java's options or class path in hand.
+_USERS_LAUNCH = (
+    *("PYSPARK_SUBMIT_ARGS", "SPARK_SUBMIT_OPTS", "SPARK_CONF_DIR", "HADOOP_CONF_DIR", "YARN_CONF_DIR"),
+    *("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"),
+)
 
 
-def start_context(name: str, master: str | None = None, verbose: bool = False) -> SparkContext:
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # spark-submit has started Java already
-        check_java()
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    os.environ.setdefault("SPARK_DRIVER_MEMORY", f"{max(memory >> 21, 1024)}m")
-    with tempfile.TemporaryFile() as log:
+class Launch:
+    """Java and a Spark context, starting in the background. Java ends when this process does."""
+
+    def __init__(self, name: str, master: str | None, verbose: bool, for_command: bool = True) -> None:
+        self._name, self._master, self._verbose, self._for_command = name, master, verbose, for_command
+        self._gateway: Any = None
+        self._archive: ClassArchive | None = None
+        self.used = self._abandoned = False
+        self._context: Future[SparkContext | None] = Future()
+        threading.Thread(target=self._run, daemon=True).start()
+        atexit.register(self._finish)
+
+    def context(self) -> SparkContext:
+        self.used = True
+        context = self._context.result()
+        assert context is not None
+        return context
+
+    def _run(self) -> None:
         try:
-            launch = SparkConf().setAll([("spark.master", master)] if master else [])
-            gateway = launch_gateway(launch, None if verbose else {"stdout": log, "stderr": log})
-            settings = SparkConf(_jvm=gateway.jvm).setAppName(name)
-            if master:
-                settings.setMaster(master)
-            local = settings.get("spark.master", "local").startswith("local")
-            for key, value in (_EVERYWHERE | (_LOCAL if local else {})).items():
-                settings.setIfMissing(key, value)
-            settings.setIfMissing("spark.log.level", "INFO" if verbose else "OFF")
-            context = SparkContext(conf=settings, gateway=gateway)
-        except (Py4JError, PySparkException) as error:
-            raise BnsparkError(f"Spark could not start: {error}") from error
-    if local:
-        context.pythonExec = sys.executable
-    return context
+            self._launch_java()
+            self._context.set_result(None if self._abandoned else self._new_context())
+        except BaseException as error:
+            self._context.set_exception(error)
+
+    def _launch_java(self) -> None:
+        if SparkContext._gateway or submitted():
+            self._gateway = SparkContext._gateway or launch_gateway()
+            return
+        java, home = find_java(), _find_spark_home()
+        if not os.path.isdir(f"{home}/jars"):
+            raise BnsparkError(f"SPARK_HOME is {home}, which holds no Spark. Correct it, or unset it.")
+        # A ceiling, not a reservation. It has to take a model in and hand it out.
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+        variables = {"SPARK_DRIVER_MEMORY": f"{max(memory >> 20, 1024)}m"}
+        untouched = not (any(map(os.environ.get, _USERS_LAUNCH)) or os.path.isdir(f"{home}/conf"))
+        if untouched and _IN_ONE_PROCESS.fullmatch(self._master or "local"):
+            self._archive = ClassArchive(java, home)
+            variables |= {
+                "SPARK_SUBMIT_OPTS": f"{QUICK_START} -Xms128m {self._archive.option(self._for_command)}",
+                "SPARK_LAUNCHER_OPTS": QUICK_START,
+                "SPARK_LOCAL_IP": "127.0.0.1",  # which also spares a look-up of this machine's name
+            }
+        settings = SparkConf().setAll([("spark.master", self._master)] if self._master else [])
+        with tempfile.TemporaryFile() as log, _default_variables(variables):
+            try:
+                self._gateway = launch_gateway(
+                    settings, {"stdout": log, "stderr": 2 if self._verbose else log}
+                )
+            except PySparkException as error:
+                if self._archive:
+                    self._archive.discard()
+                log.seek(0)
+                said = re.findall(r"(?m)^(?!\s|WARNING|$).*", log.read().decode(errors="replace"))
+                raise BnsparkError(f"Spark could not start. {' '.join(said[-3:])}") from error
+
+    def _new_context(self) -> SparkContext:
+        jvm = self._gateway.jvm
+        settings = SparkConf(_jvm=jvm)
+        if self._master:
+            settings.setMaster(self._master)
+        master = settings.get("spark.master") or "local[*]"
+        defaults = {"spark.master": master, **_EVERYWHERE}
+        if master.startswith("local"):
+            defaults |= _LOCAL
+            if not (os.environ.get("SPARK_LOCAL_IP") or any(map(settings.contains, _LOOPBACK))):
+                defaults |= _LOOPBACK
+        if self._archive and self._for_command:
+            defaults["spark.python.daemon.module"] = "bnspark.spark.daemon"
+        if self._verbose or not _has_log_settings(jvm):
+            defaults["spark.log.level"] = "INFO" if self._verbose else "OFF"
+        if not submitted() or str(settings.get("spark.app.name")).endswith(".py"):  # spark-submit's default
+            settings.setAppName(self._name)
+        for key, value in defaults.items():
+            settings.setIfMissing(key, value)
+        try:
+            context = SparkContext(conf=settings, gateway=self._gateway)
+        except Py4JJavaError as error:
+            reason = str(error.java_exception.getMessage()).partition("\n")[0]
+            raise BnsparkError(
+                f"Spark could not start on {master}: {reason} (--verbose shows its log)"
+            ) from error
+        # Py4J and the accumulators' server print tracebacks when Java goes away. The job itself reports it.
+        if self._for_command and not self._verbose:
+            logging.getLogger().addHandler(logging.NullHandler())
+        context._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
+        if _IN_ONE_PROCESS.fullmatch(master) or (
+            master.startswith("local") and "PYSPARK_PYTHON" not in os.environ
+        ):
+            context.pythonExec = sys.executable  # Spark's default is whichever python3 is on PATH
+        return context
+
+    def _finish(self) -> None:
+        self._abandoned = True
+        self._context.exception()  # waits: a start that is cut short leaves files behind
+        java = self._gateway and self._gateway.proc
+        if java and self._archive and self._archive.pending:
+            if not self.used:
+                java.kill()  # it has too few classes to be worth keeping
+            java.stdin.close()
+            if java.wait() == 0:
+                self._archive.keep()
+        elif java and self._verbose:
+            java.stdin.close()
+            java.wait()  # so that its log ends before the prompt returns
+
+
+_launches: list[Launch] = []
+
+
+def _launch(name: str, master: str | None, verbose: bool) -> Launch:
+    """A process has one Java, so a start that is under way, or that went unused, serves the next command."""
+    if not _launches or _launches[-1].used:
+        _launches.append(Launch(name, master, verbose))
+    return _launches[-1]
+
+
+def submitted() -> bool:
+    """Whether spark-submit started this process, and Java before it."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def _has_log_settings(jvm: Any) -> bool:
+    system = jvm.java.lang.System
+    loader = jvm.java.lang.ClassLoader.getSystemClassLoader()
+    named = any(system.getProperty(f"{library}.configurationFile") for library in ("log4j", "log4j2"))
+    return named or loader.getResource("log4j2.properties") is not None
 
 
 @contextmanager
-def spark_engine(name: str, master: str | None = None, verbose: bool = False) -> Iterator[SparkEngine]:
-    """An engine on the active context, which is left running, or else on a new one."""
-    if active := SparkContext._active_spark_context:
-        yield SparkEngine(active)
-        return
-    with start_context(name, master, verbose) as context:
-        yield SparkEngine(context)
+def _default_variables(variables: dict[str, str]) -> Iterator[None]:
+    """Spark reads these from the environment, and ranks them below its own settings files."""
+    added = {name: value for name, value in variables.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+def spark_engine(
+    name: str, master: str | None, verbose: bool, early: bool
+) -> AbstractContextManager["Engine"]:
+    """An engine on the active context, or on a new one. If `early`, that starts now, ahead of its use."""
+    if master and not (_IN_ONE_PROCESS.fullmatch(master) or _ELSEWHERE.fullmatch(master)):
+        raise UsageError(f"--master {master} is none of local[N], spark://HOST:PORT, yarn and k8s://URL.")
+    active = SparkContext._active_spark_context
+    if early and not active and not submitted():
+        _launch(name, master, verbose)
+
+    @contextmanager
+    def engine() -> Iterator["Engine"]:
+        from bnspark.spark.engine import SparkEngine
+
+        context = active or _launch(name, master, verbose).context()
+        try:
+            yield SparkEngine(context)
+        except KeyboardInterrupt:
+            with suppress(Py4JError, OSError):
+                context.cancelAllJobs()
+            raise
+        finally:
+            if submitted() and not active:  # otherwise Java stops it at exit, and nobody has to wait
+                context.stop()
+
+    return engine()

@@ -141,6 +141,8 @@ class Destination:
 def refuse_inputs(out: str, inputs: Iterable[str | os.PathLike[str]]) -> None:
     """Raise if writing to `out` would replace one of the inputs."""
     store, path = _real(out)
+    if store.get_file_info(path).type == fs.FileType.NotFound:
+        return
     for given in inputs:
         its_store, its_path = _real(given)
         if its_store.type_name == store.type_name and f"{its_path}/".startswith(f"{path}/"):

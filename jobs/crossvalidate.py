@@ -1,0 +1,5 @@
+"""`bnspark crossvalidate` for spark-submit. It takes the same arguments."""
+
+from bnspark.cli.main import submit
+
+submit("crossvalidate")

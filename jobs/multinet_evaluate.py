@@ -1,0 +1,5 @@
+"""`bnspark multinet evaluate` for spark-submit. It takes the same arguments."""
+
+from bnspark.cli.main import submit
+
+submit("multinet", "evaluate")
