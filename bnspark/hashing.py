@@ -93,6 +93,22 @@ def find_all(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return numbers
 
 
+@kernel
+def _store_distinct(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    distinct, count = np.empty(len(keys), np.uint64), 0
+    for key in keys:
+        if find(table, key) < 0:
+            store(table, key, count)
+            distinct[count], count = key, count + 1
+    return distinct[:count].copy()
+
+
+def distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A table that numbers the distinct keys, and those keys in the order of their numbers."""
+    table = empty_table(min(len(keys), MAX_KEYS))
+    return table, _store_distinct(table, keys)
+
+
 def empty_table(capacity: int) -> np.ndarray:
     if capacity > MAX_KEYS:
         raise OverflowError(f"a key table holds at most {MAX_KEYS} keys")

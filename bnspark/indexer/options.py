@@ -8,6 +8,10 @@ from bnspark.errors import UsageError
 UNTRAINED_METHODS = ("default", "paper", "vsm", "hvsm")
 METHODS = (*UNTRAINED_METHODS, "naive-bayes", "rocchio", "or-gate", "svm")
 
+# The best settings of the paper's tables 1 and 2.
+UNTRAINED_WEIGHTS = {"label": 0.9, "equivalence": 1.0, "hierarchy": 0.9, "training": 1.0}
+TRAINED_WEIGHTS = {"label": 0.9, "equivalence": 0.5, "hierarchy": 0.1, "training": 1.0}
+
 
 @dataclass(frozen=True)
 class TrainOptions:
@@ -53,6 +57,9 @@ class SuggestOptions:
     display_language: str | None = None
 
     def __post_init__(self) -> None:
+        for name in ("include", "exclude"):  # programs may give a list, or one string
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         if self.limit < 1:
             raise UsageError("--limit must be at least 1.")
         if self.threshold != "auto" and (isinstance(self.threshold, str) or not 0 <= self.threshold <= 1):

@@ -1,0 +1,139 @@
+"""Compile and train the default method."""
+
+import json
+from collections.abc import Iterator
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from bnspark.arrays import numbers, rows_of
+from bnspark.counting import sum_by_key
+from bnspark.engine import Dataset
+from bnspark.indexer.arcs import Folds
+from bnspark.indexer.evidence import NAMES, Learned, Sources
+from bnspark.indexer.examples import Examples, TrainingSet, training_set
+from bnspark.indexer.gate import Gate
+from bnspark.indexer.gate_fitting import Judged, fit_gate
+from bnspark.indexer.gated_scorer import GatedModel, Gatherer
+from bnspark.indexer.matcher import Matcher
+from bnspark.indexer.sources import CONCEPTS_PER_TERM, commonness, compile_sources, learn_sources
+from bnspark.text.analyzer import Analyzer
+from bnspark.text.tokens import Tokens
+from bnspark.thesaurus.model import Thesaurus
+
+GATE_DOCUMENTS = 16_000  # held out for the gate, at most: more no longer improves it
+_MAX_FOLDS = 5
+
+Built = tuple[GatedModel, float, dict[str, Any]]  # with the best threshold, and a report
+
+
+def untrained_gate() -> tuple[Gate, float]:
+    """The gate that benchmarks/fit_gate.py fitted once for all thesauri, and its threshold."""
+    fitted = json.loads(files(__package__).joinpath("untrained_gate.json").read_text(encoding="utf-8"))
+    unused = [0.0] * len(fitted["output"])
+    hidden = np.array([fitted["hidden"].get(name, unused) for name in NAMES], np.float32)
+    return Gate(hidden, np.array(fitted["output"], np.float32)), fitted["threshold"]
+
+
+def compile_gated(
+    thesaurus: Thesaurus, labels: pa.Table, analyzer: Analyzer, background: Dataset[pa.RecordBatch] | None
+) -> Built:
+    sources, (gate, threshold), report = compile_sources(thesaurus, labels, analyzer), untrained_gate(), {}
+    if background is not None:
+        sources, report["background_documents"] = with_background(sources, analyzer, background)
+    return GatedModel(sources, gate), threshold, report
+
+
+def with_background(
+    sources: Sources, analyzer: Analyzer, documents: Dataset[pa.RecordBatch]
+) -> tuple[Sources, int]:
+    """Sources that know how common each label is in these documents, and how many there were."""
+    shared = documents.engine.share(Matcher(sources.lexicon.phrases))
+
+    def count(batch: pa.RecordBatch) -> pa.Table:
+        presence = shared().presence(shared().text(analyzer.tokens(batch)))
+        phrases, counts = np.unique(presence.indices, return_counts=True)
+        # The row after the last phrase counts the documents.
+        return pa.table(
+            {"phrase": np.append(phrases, presence.shape[1]), "documents": np.append(counts, len(batch))}
+        )
+
+    counts = np.zeros(len(sources.lexicon.phrases.keys) + 1, np.int64)
+    for table in sum_by_key(documents.map(count), ["phrase"]).collect("Counting labels"):
+        counts[numbers(table["phrase"])] = numbers(table["documents"])
+    learned = sources.learned._replace(background=commonness(counts[:-1], counts[-1]))
+    return sources._replace(learned=learned), int(counts[-1])
+
+
+def train_gated(
+    thesaurus: Thesaurus,
+    labels: pa.Table,
+    analyzer: Analyzer,
+    documents: Dataset[pa.RecordBatch],
+    concepts_per_term: int | None,
+) -> Built:
+    sources = compile_sources(thesaurus, labels, analyzer)
+    with training_set(
+        documents, thesaurus, analyzer, Matcher(sources.lexicon.phrases), bounded=True
+    ) as training:
+        folds = _folds(training.size)
+        *held_out, learned = learn_sources(
+            training, sources.lexicon, concepts_per_term or CONCEPTS_PER_TERM, folds
+        )
+        judged = judge_folds(training, sources, held_out, analyzer, folds)
+    gate = trained_gate(judged)
+    threshold, f1 = judged.best_threshold(gate.log_odds(judged.offsets, judged.evidence))
+    report = training.report | {"gate_documents": len(judged.subjects), "best_threshold": threshold}
+    return GatedModel(sources._replace(learned=learned), gate), threshold, report
+
+
+def _folds(size: int) -> Folds:
+    """A small corpus holds out every document in turn. A large one holds out a single fold."""
+    width = min(1 / _MAX_FOLDS, GATE_DOCUMENTS / size)
+    return Folds(min(_MAX_FOLDS, round(GATE_DOCUMENTS / size / width)), width)
+
+
+def judge(gatherer: Gatherer, tokens: Tokens, subjects: csr_array) -> Judged:
+    """The candidates of documents whose subjects are known."""
+    parts, everything = [], np.ones(subjects.shape[1], bool)
+    for documents, offsets, concepts, evidence in gatherer.candidates(
+        gatherer.observe(tokens), everything, 10
+    ):
+        own, count = subjects[documents], offsets[-1]
+        pairs = rows_of(offsets).astype(np.int64) << 32 | concepts[:count]
+        right = np.isin(pairs, rows_of(own.indptr).astype(np.int64) << 32 | own.indices)
+        parts.append(Judged(offsets.copy(), evidence[:count].copy(), right, np.diff(own.indptr)))
+    return Judged.join(parts)
+
+
+def judge_folds(
+    training: TrainingSet, sources: Sources, held_out: list[Learned], analyzer: Analyzer, folds: Folds
+) -> Judged:
+    """Each fold's candidates, from the evidence that was learned without that fold."""
+    shared = training.batches.engine.share((sources, held_out))
+
+    def task(batches: Iterator[Examples]) -> Iterator[tuple[np.ndarray, Judged]]:
+        sources, held_out = shared()
+        matcher = Matcher(sources.lexicon.phrases)
+        gatherers = [Gatherer(sources._replace(learned=learned), matcher) for learned in held_out]
+        for examples in batches:
+            fold_of = folds.of(examples.draws)
+            for fold, gatherer in enumerate(gatherers):
+                if len(rows := np.flatnonzero(fold_of == fold)):
+                    tokens = analyzer.tokens(examples.documents.take(rows))
+                    yield examples.keys[rows], judge(gatherer, tokens, examples.subjects[rows])
+
+    keys, parts = zip(*training.batches.map_partitions(task).collect("Gathering evidence"), strict=True)
+    return Judged.join(parts).take(np.argsort(np.concatenate(keys)))
+
+
+def trained_gate(judged: Judged) -> Gate:
+    """The untrained gate, plus a correction that is as large as the documents can justify."""
+    prior, _ = untrained_gate()
+    if not len(judged.right):
+        return prior
+    start = prior.log_odds(judged.offsets, judged.evidence)
+    return prior.plus(fit_gate(judged.evidence, judged.right, start, units=32, penalty=10, epochs=8))
