@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -64,6 +65,8 @@ def test_further_files_and_a_missing_one(tmp_path, run_cli):
     assert both.split()[:2] == ["Concepts", "2"]
     assert run_cli("check", first, "--thesaurus-file", second, "--language", "en").stdout == both
     assert "no such file" in run_cli("check", tmp_path / "absent.ttl", "--language", "en", status=1).stderr
+    os.mkfifo(tmp_path / "pipe")
+    assert "is a pipe" in run_cli("check", tmp_path / "pipe", "--language", "en", status=1).stderr
 
 
 def test_check_needs_neither_numba_nor_spark(tmp_path):

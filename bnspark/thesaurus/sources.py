@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
+from urllib.parse import quote
 
 from pyarrow import fs
 
@@ -149,7 +150,12 @@ def _members(location: str) -> list[str]:
 def find_sources(location: str, encoding: str | None) -> list[Source]:
     """A file, the members of a zip file, or the files in a folder whose suffix is that of a thesaurus."""
     store, path = resolve(location)
-    if store.get_file_info(path).type != fs.FileType.Directory:
+    kind = store.get_file_info(path).type
+    if kind == fs.FileType.Unknown:
+        raise BnsparkError(
+            f"{location} is a pipe or device. Save the thesaurus to a file, compressed or not."
+        )
+    if kind != fs.FileType.Directory:
         return [Source(location, encoding, name) for name in _members(location)] or [
             Source(location, encoding)
         ]
@@ -157,4 +163,5 @@ def find_sources(location: str, encoding: str | None) -> list[Source]:
     names = sorted(entry.base_name for entry in entries if entry.is_file and _form_by_name(entry.base_name))
     if not names:
         raise BnsparkError(f"The folder {location} holds no file that ends in .{', .'.join(_FORMS)}.")
-    return [source for name in names for source in find_sources(f"{location.rstrip('/')}/{name}", encoding)]
+    files = (f"{location.rstrip('/')}/{quote(name) if '://' in location else name}" for name in names)
+    return [source for file in files for source in find_sources(file, encoding)]
