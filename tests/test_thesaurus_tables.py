@@ -118,6 +118,15 @@ def test_any_dialect_gives_back_what_was_typed(
     assert links(thesaurus) == [(f"0{n}", f"0{n - 1}") for n in range(1, len(typed))]
 
 
+@pytest.mark.parametrize(
+    ("label", "language", "codec"),
+    [("Café crème brûlée", "en", "cp1252"), ("Łódź", "pl", "cp1250"), ("Кошки", "ru", "cp1251")],
+)
+def test_the_language_settles_a_windows_encoding(tmp_path, label, language, codec):
+    path = write(tmp_path, "t.tsv", f"<{EX}a>\t{label}\n".encode(codec))
+    assert labels(read_thesaurus(path, language)) == [("a", label, language, PREFERRED)]
+
+
 def test_encoding_and_delimiter_can_be_named(tmp_path):
     path = write(tmp_path, "t.csv", "id~label\n1~Łódź\n".encode("iso-8859-2"))
     options = ThesaurusOptions(thesaurus_encoding="iso-8859-2", thesaurus_delimiter="~")

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from bnspark.errors import BnsparkError
 from bnspark.store.decoding import read_lines
 from bnspark.store.delimited import HEADER_LINES, Header, candidate_headers, read_rows
-from bnspark.thesaurus.model import without_brackets
+from bnspark.thesaurus.model import base_language, without_brackets
 from bnspark.thesaurus.sources import Source
 from bnspark.thesaurus.statements import Says, Statements
 from bnspark.thesaurus.subjects import fold
@@ -69,7 +69,7 @@ class TableReader:
         self.unread_columns: list[str] = []
 
     def read(self, source: Source) -> None:
-        lines = list(islice(read_lines(source.location, source.encoding), HEADER_LINES))
+        lines = list(islice(self._lines(source), HEADER_LINES))
         default = "\t" if any("\t" in line for line in lines) else ","
         above: list[Header] = []
         for row in candidate_headers(lines, self._delimiter, default):
@@ -94,6 +94,9 @@ class TableReader:
             "the columns uri (or id) and label, and may have synonyms, broader, related and notation."
         )
 
+    def _lines(self, source: Source) -> Iterator[str]:
+        return read_lines(source.location, source.encoding, language=base_language(self._language) or None)
+
     def _columns(self, header: Header) -> list[_Column]:
         columns = []
         for place, key in enumerate(header.keys):
@@ -113,7 +116,7 @@ class TableReader:
         self.unread_columns.extend(f"{name!r} in {source}" for name in unread)
         name, *others = columns
         width = len(header.names)
-        for line, cells in read_rows(read_lines(source.location, source.encoding), header, str(source)):
+        for line, cells in read_rows(self._lines(source), header, str(source)):
             if any(cells[width:]):
                 raise BnsparkError(
                     f"{source}, line {line} has more cells than the header's {width}. "
@@ -152,7 +155,7 @@ class TableReader:
                 )
 
     def _read_annif_tsv(self, source: Source, above: Header) -> None:
-        for line, cells in _annif_rows(source, above):
+        for line, cells in _annif_rows(self._lines(source), above, str(source)):
             name, label, notation, *more = [*cells, "", ""]
             if any(more) or not name or " " in name:
                 raise BnsparkError(
@@ -215,12 +218,12 @@ def _targets(cell: str, uris: set[str], holders: dict[str, set[str]], where: str
     return targets
 
 
-def _annif_rows(source: Source, above: Header) -> Iterator[tuple[int, list[str]]]:
+def _annif_rows(lines: Iterator[str], above: Header, location: str) -> Iterator[tuple[int, list[str]]]:
     """Annif quotes nothing, so a label may start with a quotation mark. A spreadsheet's quoting is undone."""
-    lines = read_lines(source.location, source.encoding)
-    first = next(islice(read_lines(source.location, source.encoding), above.line, None))
-    if above.delimiter != "\t" or first.startswith('"'):
-        yield from read_rows(lines, replace(above, names=()), str(source))
+    start = list(islice(lines, above.line + 1))
+    lines = chain(start, lines)
+    if above.delimiter != "\t" or start[-1].startswith('"'):
+        yield from read_rows(lines, replace(above, names=()), location)
         return
     for number, line in enumerate(islice(lines, above.line, None), above.line + 1):
         cells = [cell.strip() for cell in line.split("\t")]
