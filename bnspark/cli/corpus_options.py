@@ -1,12 +1,11 @@
 """The options of every command that reads a corpus."""
 
 from collections.abc import Callable
-from dataclasses import fields
-from functools import wraps
 from typing import Any
 
 import click
 
+from bnspark.cli.options import bundled
 from bnspark.corpus.formats import FORMATS
 from bnspark.corpus.options import CorpusOptions
 
@@ -29,7 +28,9 @@ delimiter_option = click.option(
     "--delimiter", metavar="CHAR", help="Delimiter of CSV files, or the word tab.  [default: detected]"
 )
 
-_OPTIONS = [
+corpus_options = bundled(
+    "corpus_options",
+    CorpusOptions,
     _column_option("id", "id or document_id"),
     click.option(
         "--text-column",
@@ -55,17 +56,4 @@ _OPTIONS = [
     _marc_option("subjects", "MARC fields of the subjects."),
     _marc_option("label", "MARC field of the category, such as 084a."),
     click.option("--marc-source", metavar="CODE", help="Read only MARC subjects whose $2 is this code."),
-]
-
-
-def corpus_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options, and hand the command `corpus_options: CorpusOptions`."""
-
-    @wraps(command)
-    def with_options(*arguments: Any, **given: Any) -> Any:
-        options = CorpusOptions(**{field.name: given.pop(field.name) for field in fields(CorpusOptions)})
-        return command(*arguments, corpus_options=options, **given)
-
-    for option in reversed(_OPTIONS):
-        option(with_options)
-    return with_options
+)

@@ -1,5 +1,6 @@
 """Annif's TSV: the text, a tab and the subjects, with no header, id or quoting."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -30,6 +31,9 @@ class AnnifTsv(Source):
 
 
 def _cells(lines: pa.Array, with_subjects: bool) -> dict[str, pa.Array]:
+    if pc.ends_with(lines, '"').true_count:
+        # Annif knows no quoting, but a spreadsheet may have put it around every cell.
+        lines = pc.replace_substring_regex(lines, rf'^"([^\t]*)"\t"({URI_START}[^"]*)"$', "\\1\t\\2")
     offsets, parts = list_parts(pc.split_pattern(lines, "\t"))
     first, counts = offsets[:-1], offsets[1:] - offsets[:-1]
     cells = {"text": parts.take(first)}
@@ -51,6 +55,10 @@ def source_of(text: TextFile, sample: bytes, request: Request) -> Source:
         raise BnsparkError(f"{location} has no header, so it has no labels. Add one with `text` and `label`.")
     if request.need == "subjects" and text.size and b"\t" not in sample:
         raise BnsparkError(f"{location} has no subjects: in Annif's TSV they follow the text after a tab.")
+    if re.match(rf"{URI_START}\S*( {URI_START}\S*)*\t(?!\s*{URI_START})".encode(), sample):
+        raise BnsparkError(
+            f"{location} starts with a URI, like a vocabulary. In a corpus, the text comes first."
+        )
     roles = [role for role in ("text", "subjects") if request.wants(role)]
     columns = Columns({role: (role,) for role in roles}, request.options.subject_separator)
     notes = text.notes
@@ -60,4 +68,4 @@ def source_of(text: TextFile, sample: bytes, request: Request) -> Source:
 
 
 def open_source(file: InputFile, request: Request) -> Source:
-    return source_of(*open_text(file, request.options.encoding), request)
+    return source_of(*open_text(file, request), request)

@@ -13,7 +13,7 @@ from bnspark.corpus.values import as_languages, as_names, as_subjects, as_text
 from bnspark.errors import BnsparkError
 from bnspark.store.delimited import column_key
 
-USUAL_NAMES = {
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "id": ("id", "document_id"),
     "text": ("text",),
     "subjects": ("subjects", "subject_uris"),
@@ -95,7 +95,8 @@ def choose_columns(names: Sequence[str], request: Request, location: str) -> Col
             continue
         given = given_names(request, role)
         found = []
-        for wanted in [(name,) for name in given] or [usual]:
+        choices: list[tuple[str, ...]] = [(name,) for name in given]
+        for wanted in choices or [usual]:
             if name := _find(names, wanted, location):
                 found.append(name)
             elif given or role in ("text", request.need):

@@ -10,13 +10,13 @@ from bnspark.corpus.records import Chunk, document_batch
 from bnspark.corpus.source import MAX_RECORD_BYTES, TOO_LONG, InputFile, Reject, Request, Source, chunk_of
 from bnspark.corpus.values import as_subjects
 from bnspark.errors import BnsparkError
-from bnspark.store.decoding import encoding_of, open_bytes, undecodable
+from bnspark.store.decoding import open_bytes, undecodable
 
 _FILE_BYTES = 1024  # opening a file is as much work as this much text
 _GROUP_BYTES = 128 << 10
 
 
-def whole_text(location: str, encoding: str | None) -> str:
+def whole_text(location: str, request: Request) -> str:
     """Raises ValueError with the reason that the file cannot be a document."""
     with open_bytes(location) as stream:
         data = stream.read(1 << 16)
@@ -27,7 +27,7 @@ def whole_text(location: str, encoding: str | None) -> str:
     try:
         if data.startswith(b"%PDF-"):
             raise ValueError("it is a PDF file, whose text must be extracted first")
-        codec = encoding_of(data, location, encoding)
+        codec = request.encoding_of(data, location)
         return data.decode(codec).removeprefix("\ufeff").replace("\r\n", "\n")
     except BnsparkError as error:
         raise ValueError("it is not text") from error
@@ -35,10 +35,10 @@ def whole_text(location: str, encoding: str | None) -> str:
         raise ValueError(undecodable(codec)) from error
 
 
-def _subjects(location: str, encoding: str | None) -> list[str]:
+def _subjects(location: str, request: Request) -> list[str]:
     """One subject a line: a URI, which a tab and a label may follow, or a label alone."""
     try:
-        lines = whole_text(location, encoding).splitlines()
+        lines = whole_text(location, request).splitlines()
     except ValueError as error:
         raise ValueError(f"its subjects in {location} cannot be read: {error}") from error
     return [re.split(r"\t|(?<=>) ", line.strip())[0] for line in lines]
@@ -47,8 +47,7 @@ def _subjects(location: str, encoding: str | None) -> list[str]:
 @dataclass
 class Documents(Source):
     files: Sequence[InputFile]
-    encoding: str | None
-    keeps_markup: bool  # for an analyzer that strips it
+    request: Request
 
     def read(self, start: int, stop: int | None) -> Iterator[Chunk]:
         read, texts, subjects, rejects = [], [], [], []
@@ -56,7 +55,7 @@ class Documents(Source):
             try:
                 text = self._text(file)
                 labelled = file.subject_file if "subjects" in self.roles else None
-                subjects.append(_subjects(labelled, self.encoding) if labelled else None)
+                subjects.append(_subjects(labelled, self.request) if labelled else None)
             except ValueError as error:
                 rejects.append(Reject(file.location, 1, file.name, str(error), ""))
             else:
@@ -71,8 +70,9 @@ class Documents(Source):
         yield chunk_of(documents, rejects)
 
     def _text(self, file: InputFile) -> str:
-        text = whole_text(file.location, self.encoding)
-        if file.format != "html" or self.keeps_markup:
+        text = whole_text(file.location, self.request)
+        analyzer = self.request.analyzer
+        if file.format != "html" or (analyzer and analyzer.html):  # which strips it in its turn
             return text
         from bnspark.text.markup import strip_markup
 
@@ -81,7 +81,6 @@ class Documents(Source):
 
 def open_sources(files: Sequence[InputFile], request: Request) -> Iterator[Source]:
     """Small groups, so that a million files need neither a million checks nor a million batches."""
-    keeps_markup = request.analyzer is not None and request.analyzer.html
     first = size = 0
     for last, file in enumerate(files, 1):
         size += file.size + _FILE_BYTES
@@ -89,5 +88,5 @@ def open_sources(files: Sequence[InputFile], request: Request) -> Iterator[Sourc
             group = files[first:last]
             roles = ["id", "label"] + ["subjects"] * any(file.subject_file for file in group)
             wanted = frozenset(filter(request.wants, roles))
-            yield Documents(size, wanted, group, request.options.encoding, keeps_markup)
+            yield Documents(size, wanted, group, request)
             first, size = last, 0

@@ -27,14 +27,16 @@ _BY_START = {
     "marcxml": rb"<\?xml",
 }
 _SUBJECT_SUFFIXES = (".tsv", ".key")  # the first wins, as in Annif
+_RDF = r"\.(ttl|rdf|nt|jsonld|owl)$"
 _NOT_CORPORA = {
     r"\.(tar|tgz|7z|rar)$": "is an archive. Unpack it, and give the folder.",
     r"\.(xlsx?|ods)$": "is a workbook. Save it as CSV (UTF-8).",
     r"\.(pdf|docx?|odt|epub)$": "is not plain text. Extract its text first.",
-    r"\.(ttl|rdf|nt|jsonld|owl)$": "is RDF, like a thesaurus, and a corpus belongs here.",
+    _RDF: "is RDF, like a thesaurus, and a corpus belongs here.",
     r"\.mrk$": "is MARC in mnemonic form. Export it as binary MARC or MARCXML.",
 }
-_FEW_FILES = 100  # more are not opened one by one to see what they are
+_ABOUT_THE_CORPUS = re.compile(rf"(?i)(readme|licen[cs]e)(\.\w+)?|.*{_RDF}")
+_SAMPLED_FILES = 10
 
 
 def _format_by_suffix(location: str) -> str | None:
@@ -45,44 +47,52 @@ def _stem(location: str) -> str:
     return re.sub(r"(?i)\.\w+(\.(gz|bz2|xz|zst|zip))?$", "", location)
 
 
-def _format_by_content(file: InputFile, request: Request) -> str:
-    for pattern, advice in _NOT_CORPORA.items():
-        if re.search(pattern, plain_name(file.location)):
-            raise BnsparkError(f"{file.location} {advice}")
-    start = read_start(file.location, 32)
-    found = next((name for name, pattern in _BY_START.items() if re.match(pattern, start)), None)
-    return found or ("tsv" if tsv.is_table(file, request) else "text")
+def _format_by_content(file: Found, request: Request) -> str:
+    try:
+        for pattern, advice in _NOT_CORPORA.items():
+            if re.search(pattern, plain_name(file.location)):
+                raise BnsparkError(f"{file.location} {advice}")
+        start = read_start(file.location, 32)
+        found = next((name for name, pattern in _BY_START.items() if re.match(pattern, start)), None)
+        return found or (
+            "tsv" if tsv.is_table(InputFile(file.location, file.name, file.size, "tsv"), request) else "text"
+        )
+    except BnsparkError:
+        if file.in_folder:
+            return "text"  # one picture among the documents is rejected, and stops nothing
+        raise
+
+
+def _formats(found: list[Found], request: Request) -> list[str]:
+    """A .txt file, or one with no known suffix, may be one document or a table of them."""
+    if request.options.input_format:
+        return [request.options.input_format] * len(found)
+    formats = {file: _format_by_suffix(file.location) or "text" for file in found}
+    unsure = [file for file in found if formats[file] == "text"]
+    sample = [_format_by_content(file, request) for file in unsure[:: len(unsure) // _SAMPLED_FILES + 1]]
+    # Among documents, one that looks like a table is still a document.
+    if 2 * sample.count("text") <= len(sample):
+        formats |= {file: _format_by_content(file, request) for file in unsure}
+    return list(formats.values())
 
 
 def _without_companions(found: list[Found], notes: list[str]) -> list[Found]:
-    """Leave out what a folder holds beside its corpus: subject files, the PDF of a text, a README."""
-    formats = {file: _format_by_suffix(file.location) for file in found}
-    stems = {_stem(file.location) for file in found if formats[file] in DOCUMENT_FORMATS}
-    companions = {
+    """Leave out what a folder holds beside its documents: subject files, the PDF of a text, a README."""
+    stems = {_stem(file.location) for file in found if _format_by_suffix(file.location) in DOCUMENT_FORMATS}
+    beside = {file for file in found if file.location != _stem(file.location) in stems}
+    subject_files = {file for file in beside if file.name.endswith(_SUBJECT_SUFFIXES)}
+    annif_folders = {posixpath.dirname(file.location) for file in subject_files}
+    left_out = {
         file
-        for file in found
-        if _stem(file.location) in stems
-        and formats[file] in (None, "tsv")
-        and _stem(file.location) != file.location
+        for file in set(found) - subject_files
+        if (file in beside and _format_by_suffix(file.location) is None)
+        or (file.name.endswith(_SUBJECT_SUFFIXES) and posixpath.dirname(file.location) in annif_folders)
+        or (file.in_folder and _ABOUT_THE_CORPUS.fullmatch(file.name))
     }
-    annif_folders = {
-        posixpath.dirname(file.name) for file in companions if file.name.endswith(_SUBJECT_SUFFIXES)
-    }
-    has_records = any(
-        formats[file] not in (None, "json", "marcxml", *DOCUMENT_FORMATS) for file in set(found) - companions
-    )
-    kept, skipped = [], []
-    for file in found:
-        if file in companions:
-            continue
-        orphan = posixpath.dirname(file.name) in annif_folders and file.name.endswith(_SUBJECT_SUFFIXES)
-        readme = re.match(r"(?i)(readme|licen[cs]e)\b", file.name) and (
-            has_records or "/" in found[-1].name or annif_folders
-        )
-        (skipped if orphan or (file.in_folder and readme) else kept).append(file)
-    if skipped:
-        notes.append(f"Left out: {', '.join(file.location for file in skipped[:3])} ({len(skipped)} in all).")
-    return kept
+    if left_out:
+        examples = ", ".join(sorted(file.name for file in left_out)[:3])
+        notes.append(f"Files that were not read as documents: {len(left_out):,}, such as {examples}.")
+    return [file for file in found if file not in subject_files and file not in left_out]
 
 
 def _categories(documents: list[InputFile]) -> dict[InputFile, str]:
@@ -131,13 +141,11 @@ def list_inputs(paths: Sequence[str], request: Request) -> tuple[list[InputFile]
     forced = request.options.input_format
     if forced in (None, *DOCUMENT_FORMATS):
         found = _without_companions(found, notes)
-    files = []
-    for location, name, size, in_folder in found:
-        file = InputFile(location, name, size, forced or _format_by_suffix(location) or "text")
-        is_part = re.match(r"part-\d+", plain_name(location))
-        if not forced and file.format == "text" and (is_part or (not in_folder and len(found) <= _FEW_FILES)):
-            file = replace(file, format=_format_by_content(file, request))
-        files.append(file)
+    formats = _formats(found, request)
+    files = [
+        InputFile(file.location, file.name, file.size, format)
+        for file, format in zip(found, formats, strict=True)
+    ]
     documents = [file for file in files if file.format in DOCUMENT_FORMATS]
     if len(files) == 1 and documents and documents[0].format == "text" and not forced:
         notes.append(

@@ -22,12 +22,12 @@ from bnspark.errors import BnsparkError
 @dataclass
 class JsonFile(Source):
     file: InputFile
-    encoding: str | None
+    request: Request
     columns: Columns
     paths: dict[str, Path]
 
     def read(self, start: int, stop: int | None) -> Iterator[Chunk]:
-        content = json_records.parse(whole_text(self.file.location, self.encoding))
+        content = json_records.parse(whole_text(self.file.location, self.request))
         records = content if isinstance(content, list) else [content]
         rows, kept, rejects = [], [], []
         for number, record in enumerate(records):
@@ -62,7 +62,7 @@ def _is_json_lines(sample: bytes) -> bool:
 
 def _array(file: InputFile, request: Request) -> list[Any]:
     try:
-        return list(json_records.parse(whole_text(file.location, request.options.encoding)))
+        return list(json_records.parse(whole_text(file.location, request)))
     except ValueError as error:
         raise BnsparkError(
             f"{file.location} cannot be read as one JSON array: {error}. JSON Lines has no limit on size, "
@@ -71,7 +71,7 @@ def _array(file: InputFile, request: Request) -> list[Any]:
 
 
 def open_source(file: InputFile, request: Request) -> Source:
-    text, sample = open_text(file, request.options.encoding)
+    text, sample = open_text(file, request)
     if not text.size:
         return EmptySource()
     if _is_json_lines(sample):
@@ -84,7 +84,7 @@ def open_source(file: InputFile, request: Request) -> Source:
     else:
         named = frozenset({"id"})
         try:
-            records = [json_records.parse_object(whole_text(file.location, request.options.encoding))]
+            records = [json_records.parse_object(whole_text(file.location, request))]
         except ValueError as error:
             start = sample[:SHOWN_BYTES].decode(errors="backslashreplace")
             return BrokenDocument(text.size, named, Reject(file.location, 1, file.name, str(error), start))
@@ -98,4 +98,4 @@ def open_source(file: InputFile, request: Request) -> Source:
     )
     used = {name: paths[name] for name in columns.names}
     roles = named | set(columns.by_role)
-    return JsonFile(text.size, roles, file, request.options.encoding, columns, used, notes=text.notes)
+    return JsonFile(text.size, roles, file, request, columns, used, notes=text.notes)

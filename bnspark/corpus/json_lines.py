@@ -128,7 +128,7 @@ def _first_records(block: Block, request: Request) -> tuple[list[dict[str, Any]]
 
 
 def open_source(file: InputFile, request: Request) -> Source:
-    text, _ = open_text(file, request.options.encoding)
+    text, _ = open_text(file, request)
     block = text.first_block()
     if block is None:
         return EmptySource()

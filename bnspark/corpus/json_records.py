@@ -72,7 +72,7 @@ def value_at(record: Any, path: Path) -> Any:
 
 def _string(value: Any, name: str) -> str | None:
     if value is not None and not isinstance(value, str):
-        kind = {dict: "an object", list: "a list"}.get(type(value), "true or false")
+        kind = {"dict": "an object", "list": "a list"}.get(type(value).__name__, "true or false")
         raise ValueError(f"its {name!r} is {kind}, where text belongs")
     if value and not value.isascii() and re.search("[\ud800-\udfff]", value):
         raise ValueError(f"its {name!r} has half of a surrogate pair")
@@ -88,7 +88,7 @@ def _subject(value: Any, name: str) -> str | None:
 
 def row_of(record: dict[str, Any], columns: Columns, paths: dict[str, Path]) -> dict[str, Any]:
     """The cells that are in use: strings, or a list of them for the subjects. Raises ValueError."""
-    row = {}
+    row: dict[str, Any] = {}
     for role, names in columns.by_role.items():
         for name in names:
             value = value_at(record, paths[name])

@@ -14,7 +14,7 @@ from bnspark.store.files import absolute, resolve
 _WILDCARD = re.compile(r"[*?[]")
 # What Spark, archivers, Windows, Annif and bnspark leave among documents. Other names may start with _.
 _CLUTTER = re.compile(
-    r"\..*|~\$.*|_SUCCESS|_(common_)?metadata|_temporary|_spark_metadata|_(started|committed)_\d+|__MACOSX"
+    r"\..*|~\$.*|_SUCCESS|_(common_)?metadata|_bnspark\.json|_temporary|_spark_metadata|_(started|committed)_\d+|__MACOSX"
     r"|Thumbs\.db|desktop\.ini|.*\.(summary\.json|rejected\.jsonl|annif|annif\.jsonl(\.gz)?|crc)|.*_\$folder\$"
 )
 

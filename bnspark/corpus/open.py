@@ -64,7 +64,7 @@ def open_corpus(
     need: Need = None,
     analyzer: "Analyzer | None" = None,
 ) -> Corpus:
-    """`need` names the column that the job cannot do without. Stored tokens need an analyzer."""
+    """`need` is the column that the job must have."""
     request = Request(options or CorpusOptions(), need, analyzer)
     encoding_of(b"", "", request.options.encoding)
     given = [os.fspath(path) for path in paths]
@@ -82,7 +82,7 @@ def open_corpus(
         raise BnsparkError(f"{named}: the corpus is empty.")
     if need in ("subjects", "label") and not corpus.has(need):
         raise BnsparkError(
-            f"{named}: no document has {'subjects' if need == 'subjects' else 'a label'}. A text file has its "
-            f"subjects in a .tsv or .key file of the same name, and a JSON file under the key {need!r}."
+            f"{named}: no document has {'subjects' if need == 'subjects' else 'a label'}. A text file has "
+            f"its subjects in a .tsv or .key file of the same name, and a JSON file under the key {need!r}."
         )
     return corpus

@@ -28,6 +28,7 @@ from bnspark.corpus.source import (
 )
 from bnspark.corpus.text_file import invalid_rows
 from bnspark.corpus.tokens import stored_roles
+from bnspark.corpus.values import as_names
 from bnspark.errors import BnsparkError
 from bnspark.store.decoding import open_file
 
@@ -91,12 +92,18 @@ class Parquet(Source):
         reasons, rejects = _faults(cells), []
         if reasons:
             rejects = [
-                Reject(self.file.location, lines[row], None, reason, _shown(cells, row))
+                Reject(self.file.location, lines[row], self._id(cells, row), reason, _shown(cells, row))
                 for row, reason in reasons.items()
             ]
             kept = ~np.isin(np.arange(len(lines)), list(reasons))
             cells, lines = {name: cell.filter(kept) for name, cell in cells.items()}, lines[kept]
         return self.columns.chunk(self.file, cells, lambda: lines, lambda row: _shown(cells, row), rejects)
+
+    def _id(self, cells: dict[str, pa.Array], row: int) -> str | None:
+        if "id" not in self.columns.by_role:
+            return None
+        cell = cells[self.columns.by_role["id"][0]][row : row + 1]
+        return None if _faults({"id": cell}) else as_names(cell)[0].as_py()
 
 
 def _is_bytes(cell: pa.Array) -> bool:
@@ -105,7 +112,7 @@ def _is_bytes(cell: pa.Array) -> bool:
 
 def _faults(cells: dict[str, pa.Array]) -> dict[int, str]:
     """Parquet readers trust that strings are UTF-8, and not every writer makes sure."""
-    reasons = {}
+    reasons: dict[int, str] = {}
     for name, cell in cells.items():
         if _is_bytes(cell):
             reasons |= dict.fromkeys(invalid_rows(cell), f"its {name!r} is not UTF-8")

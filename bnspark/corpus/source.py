@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from bnspark.corpus.options import CorpusOptions
 from bnspark.corpus.records import REJECTED, Chunk
+from bnspark.store.decoding import encoding_of
 
 if TYPE_CHECKING:
     from bnspark.text.analyzer import Analyzer
@@ -28,6 +29,11 @@ class Request:
     options: CorpusOptions
     need: Need
     analyzer: "Analyzer | None"
+
+    def encoding_of(self, sample: bytes, location: str) -> str:
+        return encoding_of(
+            sample, location, self.options.encoding, self.analyzer.language if self.analyzer else None
+        )
 
     def wants(self, role: str) -> bool:
         return role not in ("subjects", "label") or self.need in (role, "any")

@@ -13,7 +13,6 @@ from pyarrow import csv as arrow_csv
 
 from bnspark.arrays import whole
 from bnspark.corpus.columns import USUAL_NAMES, Columns, choose_columns, given_names
-from bnspark.corpus.quoting import frame_rows
 from bnspark.corpus.records import Chunk
 from bnspark.corpus.source import EmptySource, InputFile, Request, Source
 from bnspark.corpus.text_file import BLANK, Block, TextFile, open_text
@@ -32,6 +31,8 @@ class Table(Source):
         return self.text.max_pieces(parallelism, counts_lines=True)
 
     def read(self, start: int, stop: int | None) -> Iterator[Chunk]:
+        from bnspark.corpus.quoting import frame_rows  # only tasks need numba for it
+
         delimiter = self.header.delimiter
         for block in self.text.blocks(start, stop, partial(frame_rows, delimiter), f'{BLANK}{delimiter}"'):
             cells = self._all_at_once(block) or self._one_by_one(block)
@@ -94,10 +95,10 @@ def _spaced_quotes(records: pa.Array, delimiter: str) -> bool:
     return bool(pc.match_substring_regex(records, rf'\x{ord(delimiter):02x} +"("")*[^"]').true_count)
 
 
-def top_rows(text: TextFile, sample: bytes, request: Request, default: str) -> list[Header]:
+def top_rows(text: TextFile, sample: bytes, request: Request, default: str) -> Iterator[Header]:
     lines = sample.split(text.terminator, HEADER_LINES)[:HEADER_LINES]
     decoded = (line.decode(errors="replace") for line in lines)
-    return list(candidate_headers(decoded, request.options.delimiter, default))
+    return candidate_headers(decoded, request.options.delimiter, default)
 
 
 def known_names(row: Header, request: Request) -> int:
@@ -127,8 +128,8 @@ def source_of(text: TextFile, sample: bytes, header: Header, request: Request) -
 
 
 def open_source(file: InputFile, request: Request) -> Source:
-    text, sample = open_text(file, request.options.encoding)
-    rows = top_rows(text, sample, request, ",")
+    text, sample = open_text(file, request)
+    rows = list(top_rows(text, sample, request, ","))
     if not text.size:
         return EmptySource()
     if not rows:

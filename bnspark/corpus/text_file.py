@@ -6,6 +6,7 @@ unpacked and in UTF-8, so they do not depend on how the file is read.
 
 import codecs
 import io
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -16,13 +17,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnspark.arrays import numbers
-from bnspark.corpus.source import MAX_RECORD_BYTES, TOO_LONG, InputFile, Reject, rereading_pieces, shown
+from bnspark.corpus.source import (
+    MAX_RECORD_BYTES,
+    TOO_LONG,
+    InputFile,
+    Reject,
+    Request,
+    rereading_pieces,
+    shown,
+)
 from bnspark.errors import BnsparkError
 from bnspark.store.decoding import (
     SAMPLE_BYTES,
     UTF8,
     compression_of,
-    encoding_of,
     open_bytes,
     open_file,
     undecodable,
@@ -117,7 +125,9 @@ class TextFile:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return encoding_notes(self.file.location, self.encoding)
+        if self.encoding.startswith("utf"):
+            return ()
+        return (f"{self.file.location} was read as {self.encoding}. If that is wrong, give --encoding.",)
 
     def max_pieces(self, parallelism: int, counts_lines: bool) -> int:
         if self.can_jump and not counts_lines:
@@ -211,12 +221,6 @@ class TextFile:
         return count
 
 
-def encoding_notes(location: str, encoding: str) -> tuple[str, ...]:
-    if encoding.startswith("utf"):
-        return ()
-    return (f"{location} was read as {encoding}. If that is wrong, give --encoding.",)
-
-
 def inspect(file: InputFile) -> tuple[bytes, str | None, int]:
     """The start of a file's content, its compression, and the content's size."""
     with open_file(file.location) as stored, unpacked(stored, file.location) as stream:
@@ -235,12 +239,13 @@ def inspect(file: InputFile) -> tuple[bytes, str | None, int]:
         return sample, compression, size
 
 
-def open_text(file: InputFile, encoding: str | None) -> tuple[TextFile, bytes]:
+def open_text(file: InputFile, request: Request) -> tuple[TextFile, bytes]:
     """The file, and the start of its content in UTF-8 from the first line on."""
     stored, compression, size = inspect(file)
-    codec = encoding_of(stored, file.location, encoding)
+    codec = request.encoding_of(stored, file.location)
     sample = b"".join(utf8_blocks(io.BytesIO(stored), codec, SAMPLE_BYTES))
-    terminator = b"\r" if sample.count(b"\r") > 2 * sample.count(b"\n") and b"\r\n" not in sample else b"\n"
+    old_mac = re.match(rb"[^\r\n]*\r+(?![\r\n])", sample) and sample.count(b"\r") > sample.count(b"\n")
+    terminator = b"\r" if old_mac else b"\n"
     body = len(codecs.BOM_UTF8) if sample.startswith(codecs.BOM_UTF8) else 0
     size = size * len(sample) // len(stored) if sample[body:].strip() or len(stored) == SAMPLE_BYTES else 0
     return TextFile(file, compression, size, codec, terminator, body), sample[body:]

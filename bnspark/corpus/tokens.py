@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 KEY = b"bnspark.tokens"
+TOKENS = pa.field(
+    "tokens",
+    pa.list_(pa.struct({"term": pa.string(), "flags": pa.int16(), "start": pa.int32(), "end": pa.int32()})),
+)
 
 
 def token_metadata(analyzer: "Analyzer", roles: Iterable[str]) -> dict[bytes, str]:

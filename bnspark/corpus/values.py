@@ -22,6 +22,14 @@ def _is_list(column: pa.Array) -> bool:
 
 def as_names(column: pa.Array) -> pa.Array:
     """Trimmed strings, with null for a blank."""
+    if isinstance(column.type, pa.UuidType):
+        column = pa.array([value and str(value) for value in column.to_pylist()], pa.string())
+    elif pa.types.is_floating(column.type):
+        # pandas turns whole numbers into floats if one is missing, and Arrow would spell them 1.2e+12.
+        column = pc.if_else(pc.is_nan(column), None, column)
+        integers = column.cast(pa.int64(), safe=False)
+        is_whole = pc.equal(integers.cast(column.type, safe=False), column)
+        column = pc.if_else(is_whole, integers.cast(pa.string()), column.cast(pa.string()))
     names = pc.utf8_trim_whitespace(column.cast(pa.string()))
     return pc.if_else(pc.equal(names, ""), None, names)
 

@@ -27,10 +27,28 @@ _MAGIC = {
     "xz": rb"\xfd7zXZ\0",
     "zstd": rb"\x28\xb5\x2f\xfd",
 }
-_DAMAGE = (EOFError, OSError, isal_zlib.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    OSError,
+    isal_zlib.error,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 # Left free, the detector also tries rare encodings, which fit a short sample by chance.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "koi8-r"]
-_ENCODINGS += [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)] + ["gb18030", "big5", "euc-jp"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_ENCODINGS = _UNICODE + [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)]
+_ENCODINGS += [
+    "iso8859-2",
+    "iso8859-5",
+    "iso8859-7",
+    "koi8-r",
+    "mac-roman",
+    "gb18030",
+    "big5hkscs",
+    "euc_jis_2004",
+]
+_FEW_ACCENTS = 16  # with fewer, the language that the user named says more than the bytes do
 
 
 def plain_name(location: str) -> str:
@@ -99,7 +117,9 @@ def read_start(location: str, size: int = SAMPLE_BYTES) -> bytes:
         return stream.read(size)
 
 
-def encoding_of(sample: bytes, location: str, override: str | None = None) -> str:
+def encoding_of(
+    sample: bytes, location: str, override: str | None = None, language: str | None = None
+) -> str:
     """The codec for a file that starts with the sample. UTF8 may still have a byte-order mark."""
     if override:
         try:
@@ -110,14 +130,17 @@ def encoding_of(sample: bytes, location: str, override: str | None = None) -> st
     if _is_utf8(sample):
         return UTF8
     import chardet
+    from chardet.registry import REGISTRY
 
-    found = chardet.detect(
-        sample,
-        max_bytes=len(sample),
-        include_encodings=_ENCODINGS,
-        no_match_encoding=UTF8,
-        compat_names=False,
+    # Plain lines would outvote the few that tell encodings apart. In UTF-16, bytes do not split into lines.
+    telling = (
+        sample if 0 in sample else b"\n".join(line for line in sample.splitlines() if not line.isascii())
     )
+    candidates = _ENCODINGS
+    if language and len(telling) - len(telling.decode("ascii", "ignore")) < _FEW_ACCENTS:
+        usual = [name for name in _ENCODINGS if language in REGISTRY[name].languages]
+        candidates = _UNICODE + usual if usual else candidates
+    found = chardet.detect(telling, include_encodings=candidates, no_match_encoding=UTF8, compat_names=False)
     if not found["encoding"]:
         raise BnsparkError(f"{location} is not text. If it is, name its encoding with --encoding.")
     return codecs.lookup(found["encoding"]).name.removesuffix("-sig")
@@ -144,12 +167,14 @@ def utf8_blocks(stream: IO[bytes], encoding: str, size: int) -> Iterator[bytes]:
     yield decoder.decode(b"", final=True).encode(UTF8, "surrogatepass")
 
 
-codecs.register_error("bnspark-invalid", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("bnspark-invalid", lambda error: ("\udcff", error.end))
 
 
-def read_lines(location: str, encoding: str | None = None, limit: int = 64 << 20) -> Iterator[str]:
+def read_lines(
+    location: str, encoding: str | None = None, limit: int = 64 << 20, language: str | None = None
+) -> Iterator[str]:
     """The lines of a text file, with their ends, and without a byte-order mark."""
-    codec = encoding_of(read_start(location), location, encoding)
+    codec = encoding_of(read_start(location), location, encoding, language)
     with open_bytes(location) as stream:
         text = io.TextIOWrapper(stream, codec, "bnspark-invalid", newline="")
         for number, line in enumerate(iter(lambda: text.readline(limit), ""), 1):

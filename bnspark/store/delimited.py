@@ -26,7 +26,7 @@ class Header:
 
 
 def column_key(name: str) -> str:
-    """What is left of a column's name when case and spacing do not matter: ` Subject URIs` is subject_uris."""
+    """A column's name when case and spacing do not matter: ` Subject URIs` is subject_uris."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "_", name.casefold()).strip("_")
 
 
@@ -50,7 +50,7 @@ def _sniff(line: str, default: str) -> str:
 def candidate_headers(lines: Iterable[str], delimiter: str | None, default: str = ",") -> Iterator[Header]:
     """Each of the first lines that is not blank, read as if it were the header."""
     for number, whole_line in enumerate(islice(lines, HEADER_LINES), 1):
-        line = whole_line.rstrip("\r\n").replace("\r", " ")
+        line = re.sub("[\r\n]", " ", whole_line.rstrip("\r\n"))
         found = delimiter_of(delimiter) or _sniff(line, default)
         names = [
             name.strip() for name in next(csv.reader([line], delimiter=found, skipinitialspace=True), [])
