@@ -8,12 +8,12 @@ from bnspark.spark.packing import pack, unpack
 
 
 def every_operation(engine):
-    factor, ledger = engine.share(np.array([10])), engine.ledger()
+    factor, ledger = engine.share((np.array([10]), lambda x: x)), engine.ledger()
 
     def scale(number, items):
         for item in items:
             ledger.put(number, item)
-            yield int(item * factor()[0]) + number
+            yield int(item * factor()[1](factor()[0][0])) + number
 
     kept = engine.distribute([1, 2, 3]).map_numbered(scale).cache()
     numbered = engine.distribute([5, 6]).map_numbered(lambda number, items: [sum(items) * 100 + number])

@@ -22,12 +22,13 @@ from bnspark.errors import BnsparkError, UsageError
 from bnspark.output.formats import file_format
 from bnspark.output.tables import PARQUET_FOLDER, Table, draft_file, draft_folder, join_parts
 from bnspark.store.destination import Destination, refuse_inputs
-from bnspark.store.files import resolve, with_suffix, write_file
+from bnspark.store.files import resolve, with_suffix
 from bnspark.store.model import MODEL_FOLDER, StoredModel, draft_model
 from bnspark.store.secrets import without_secrets
 
 T = TypeVar("T")
 U = TypeVar("U")
+_DAY = 24 * 3600
 
 
 class Corpus(Protocol):
@@ -64,6 +65,7 @@ class Run:
         self._engine = nullcontext(engine) if isinstance(engine, Engine) else engine
         self._stack = ExitStack()
         self._corpora: list[tuple[Corpus, Ledger]] = []
+        self._rejected_file: str | None = None
         self._counters: list[Ledger] = []
         self._seconds: Counter[str] = Counter()
         self._started, self._clock = datetime.now(UTC), time.monotonic()
@@ -77,7 +79,8 @@ class Run:
                     f"{self.command} writes a folder of Parquet, so {self.out} is no name for it."
                 )
             layout = MODEL_FOLDER if self._writes == "model" else None if self._format else PARQUET_FOLDER
-            self._destination = Destination(self.out, layout, self.options.overwrite)
+            grace = _DAY if self._writes == "archive" else 0  # the archive's own commit picks the winner
+            self._destination = Destination(self.out, layout, self.options.overwrite, grace)
             self._protect(self._inputs)
         return self
 
@@ -191,6 +194,7 @@ class Run:
     def _publish(self, drafted: str, counts: dict[str, int]) -> None:
         self.check_records()
         with self.stage("publishing"):
+            self._draft_rejected()  # first, so that a full disk cannot lose them
             self._destination.publish(drafted)
         self.counts = counts | self.counts
 
@@ -217,7 +221,6 @@ class Run:
         counts = {**counts, **{name: count for name, count in self.counters().items() if name not in counts}}
         seconds = {**self._seconds, "total": time.monotonic() - self._clock}
         if self.out is not None:
-            self._save_rejected()
             facts = {
                 "command": self.command,
                 "status": "failed" if error else "succeeded",
@@ -230,7 +233,7 @@ class Run:
                 "notes": self.notes,
                 "seconds": {name: round(value, 3) for name, value in seconds.items()},
             }
-            write_file(self._beside("summary.json"), summary_json(facts))
+            self._save(summary_json(facts))
         if error is None:
             lines = [
                 f"{self.command}: {f'wrote {self.out}' if self.out else 'done'} in {seconds['total']:.1f} s"
@@ -241,10 +244,19 @@ class Run:
                 lines.append(f"The first rejected record: {self._first_rejected()}.{saved}")
             print(without_secrets("\n".join(lines)), file=sys.stderr)
 
-    def _save_rejected(self) -> None:
-        store, path = resolve(self._beside("rejected.jsonl"))
-        if parts := [intake.part for intake in self._intakes() if intake.part]:
-            join_parts(parts, store, joined := f"{self._destination.draft}/rejected")
-            store.move(joined, path)
-        elif store.get_file_info(path).type == fs.FileType.File:
-            store.delete_file(path)  # an earlier run's
+    def _draft_rejected(self) -> None:
+        parts = [intake.part for intake in self._intakes() if intake.part]
+        if parts and not self._rejected_file:
+            join_parts(parts, self._destination.store, joined := f"{self._destination.draft}/rejected")
+            self._rejected_file = joined
+
+    def _save(self, summary: bytes) -> None:
+        store, rejected = resolve(self._beside("rejected.jsonl"))
+        self._draft_rejected()
+        if self._rejected_file:
+            store.move(self._rejected_file, rejected)
+        elif store.get_file_info(rejected).type == fs.FileType.File:
+            store.delete_file(rejected)  # an earlier run's
+        with store.open_output_stream(drafted := f"{self._destination.draft}/summary") as stream:
+            stream.write(summary)
+        store.move(drafted, resolve(self._beside("summary.json"))[1])

@@ -12,7 +12,7 @@ from pyspark.errors import PySparkException
 
 from bnspark.engine import Dataset, Engine, Ledger
 from bnspark.errors import BnsparkError
-from bnspark.spark.packing import pack, seal_error, unpack, unseal_error
+from bnspark.spark.packing import Parcel, pack, seal_error, unpack, unseal_error
 from bnspark.spark.progress import show_progress
 
 T = TypeVar("T")
@@ -139,7 +139,7 @@ class _SparkLedger:
 
 class _Shared(Generic[T]):
     def __init__(self, context: SparkContext, value: T) -> None:
-        self._broadcast = context.broadcast(value)
+        self._broadcast: Any = context.broadcast(Parcel(value))
 
     def __call__(self) -> T:
         return self._broadcast.value

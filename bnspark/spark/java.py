@@ -53,7 +53,7 @@ class ClassArchive:
         self._draft = self._file.with_suffix(f".{os.getpid()}")
         with suppress(OSError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # It extends the archive of Java's own classes, which some builds lack. It is code, so it must be ours.
+        # It extends the archive of Java's own classes, which some builds lack. As code, it must be ours.
         usable = (
             "sharing" in java.banner and os.access(folder, os.W_OK) and folder.stat().st_uid == os.getuid()
         )

@@ -53,6 +53,21 @@ def pack(item: Any) -> bytes:
 unpack = pickle.loads
 
 
+class Parcel:
+    """Unpickles as its value, which may hold closures. Large arrays are not copied on the way."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        buffers: list[pickle.PickleBuffer] = []
+        return _unwrap, (cloudpickle.dumps(self._value, 5, buffers.append), buffers)
+
+
+def _unwrap(outline: bytes, buffers: list[bytes]) -> Any:
+    return pickle.loads(outline, buffers=buffers)
+
+
 def seal_error(error: BnsparkError | OSError) -> RuntimeError:
     """Spark hands the driver only a traceback's text, so the error is spelled out to be found there."""
     kind = next(name for name, kind in _ERRORS.items() if isinstance(error, kind))

@@ -3,6 +3,8 @@
 import ctypes
 import os
 import re
+import shutil
+import time
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
@@ -32,7 +34,11 @@ class Layout:
 class Destination:
     """A file, or a folder of some layout. It is drafted in a hidden folder beside it, and then moved in."""
 
-    def __init__(self, location: str | os.PathLike[str], layout: Layout | None, overwrite: bool) -> None:
+    def __init__(
+        self, location: str | os.PathLike[str], layout: Layout | None, overwrite: bool, grace: float = 0
+    ) -> None:
+        """Another run's draft is cleared once it is `grace` seconds old. With none, the later run wins."""
+        self._grace = grace
         self.name, self._layout, self._overwrite = os.fspath(location), layout, overwrite
         self.store, self._path = _real(location)
         self._local = isinstance(self.store, fs.LocalFileSystem)
@@ -40,7 +46,7 @@ class Destination:
         if not name or not (parent or self._local):
             raise UsageError(f"{self.name} is the top of a store. Name a file or folder inside it.")
         self._drafts = f"{parent}/.{name}.bnspark-drafts"
-        self._draft = f"{self._drafts}/{uuid.uuid4().hex}"
+        self._draft = f"{self._drafts}/{int(time.time())}-{uuid.uuid4().hex}"
 
     def check(self, inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
         """Refuse to replace anything but an earlier result of the same kind, and that only when told to."""
@@ -52,16 +58,18 @@ class Destination:
             is_now, wanted = ("file", "folder") if self._layout else ("folder", "file")
             raise BnsparkError(f"{self.name} is a {is_now}, and this writes a {wanted}. Choose another name.")
         if self._layout:
-            files = [name for name in self._files(self._path) if not name.endswith(_DESKTOP_LITTER)]
-            self._check_folder(self._layout, files)
+            files = self._check_folder(self._layout)
             if not self._local and self._layout.seal not in files:
                 return  # what a killed run left
         if not self._overwrite:
             raise BnsparkError(f"{self.name} exists already. Choose another name, or give --overwrite.")
 
-    def _check_folder(self, layout: Layout, files: list[str]) -> None:
-        signed = any(re.fullmatch(layout.signature, name) for name in files)
-        foreign = [name for name in files if not (signed and re.fullmatch(layout.files, name))]
+    def _check_folder(self, layout: Layout) -> list[str]:
+        for deep in (False, True):  # the top first: this may be somebody's whole home folder
+            files = [name for name in self._files(self._path, deep) if not name.endswith(_DESKTOP_LITTER)]
+            signed = not deep or any(re.fullmatch(layout.signature, name) for name in files)
+            if foreign := [name for name in files if not (signed and re.fullmatch(layout.files, name))]:
+                break
         if foreign:
             raise BnsparkError(
                 f"{self.name} exists already and holds {foreign[0]}, which is no part of {layout.name} that "
@@ -69,28 +77,35 @@ class Destination:
             )
         if self._local and os.path.ismount(self._path):
             raise BnsparkError(f"{self.name} is a mount point, and cannot be replaced. Name a folder in it.")
+        return files
 
     @cached_property
     def draft(self) -> str:
         """This run's own folder, as a path in the store. Making it clears what earlier runs left."""
         self.store.create_dir(self._draft)
         for left in self.store.get_file_info(fs.FileSelector(self._drafts)):
-            if left.path == self._draft:
+            born = re.match(r"(\d+)-", left.base_name)
+            if (
+                left.path == self._draft
+                or not born
+                or (self._grace and int(born[1]) > time.time() - self._grace)
+            ):
                 continue
             with suppress(FileNotFoundError):
                 if not self._local:
                     self.store.delete_dir(left.path)
                     continue
+                self._restore(left.path)
                 # Taken away in one step: if its run is still alive, it must not publish half of it.
                 os.rename(left.path, taken := f"{self._draft}/{left.base_name}")
-                if os.path.exists(f"{taken}/previous") and not os.path.exists(self._path):
-                    os.rename(f"{taken}/previous", self._path)
                 self.store.delete_dir(taken)
         return self._draft
 
     def publish(self, drafted: str) -> None:
         """Put a file or folder from inside the draft in place."""
         self.check()
+        if self._local and os.path.exists(self._path):
+            shutil.copymode(self._path, drafted)  # a private result stays private
         if not self._layout:
             self.store.move(drafted, self._path)
         elif not self._local:
@@ -100,6 +115,13 @@ class Destination:
         elif not _exchange(drafted, self._path):
             os.rename(self._path, f"{self._draft}/previous")
             os.rename(drafted, self._path)
+        else:
+            shutil.rmtree(drafted, ignore_errors=True)  # now the old one, whose room the summary may need
+
+    def _restore(self, draft: str) -> None:
+        """Undo a run that stopped between the two renames of `publish`."""
+        if self._local and os.path.exists(f"{draft}/previous") and not os.path.exists(self._path):
+            os.rename(f"{draft}/previous", self._path)
 
     def _copy_in(self, drafted: str, layout: Layout) -> None:
         """Object stores cannot rename a folder, so the seal says when this one is whole."""
@@ -125,16 +147,15 @@ class Destination:
         if "draft" not in vars(self):
             return
         with suppress(OSError):  # the next run clears whatever stays
-            if self._local and os.path.exists(f"{self._draft}/previous") and not os.path.exists(self._path):
-                os.rename(f"{self._draft}/previous", self._path)
+            self._restore(self._draft)
             self.store.delete_dir(self._draft)
             if self._local:
                 os.rmdir(self._drafts)
             elif not self.store.get_file_info(fs.FileSelector(self._drafts)):
                 self.store.delete_dir(self._drafts)
 
-    def _files(self, folder: str) -> list[str]:
-        found = self.store.get_file_info(fs.FileSelector(folder, recursive=True, allow_not_found=True))
+    def _files(self, folder: str, deep: bool = True) -> list[str]:
+        found = self.store.get_file_info(fs.FileSelector(folder, recursive=deep, allow_not_found=True))
         return sorted(file.path[len(folder) + 1 :] for file in found if file.type != fs.FileType.Directory)
 
 

@@ -106,21 +106,27 @@ def read_model(location: str | os.PathLike[str], kind: str) -> StoredModel:
     store, folder = resolve(location)
     if store.get_file_info(f"{folder}/{MANIFEST}").type != fs.FileType.File:
         raise BnsparkError(f"{location} is not a model: it has no {MANIFEST}. {_COMMANDS[kind]} makes one.")
+    text = _read(store, f"{folder}/{MANIFEST}").to_pybytes()
     try:
-        with store.open_input_stream(f"{folder}/{MANIFEST}") as stream:
-            manifest = json.loads(stream.read())
+        manifest = json.loads(text)
         _check_manifest(manifest, kind, location)
         fingerprint, settings, files = manifest["fingerprint"], manifest["settings"], {}
         for name in manifest["sha256"]:
-            with store.open_input_file(f"{folder}/{fingerprint}/{name}.arrow") as stream:
-                files[name] = stream.read_buffer()
+            files[name] = _read(store, f"{folder}/{fingerprint}/{name}.arrow")
         if _fingerprint(kind, settings, _digests(files)) != fingerprint:
             raise ValueError("its files do not match its fingerprint")
     except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        if _read(store, f"{folder}/{MANIFEST}").to_pybytes() != text:  # it was replaced as it was being read
+            return read_model(location, kind)
         raise BnsparkError(f"{location} is a damaged model ({error}). Copy or build it again.") from error
     model = StoredModel(kind, settings, {name: _decode(file) for name, file in files.items()})
     vars(model)["fingerprint"] = fingerprint  # just verified, so spare the cached property its work
     return model
+
+
+def _read(store: fs.FileSystem, path: str) -> pa.Buffer:
+    with store.open_input_file(path) as file:
+        return file.read_buffer()
 
 
 def _check_manifest(manifest: dict[str, Any], kind: str, location: object) -> None:
