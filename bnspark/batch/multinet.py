@@ -1,0 +1,74 @@
+"""The multinet's jobs: train, classify, and show a tree."""
+
+import os
+
+import pyarrow as pa
+from pyarrow import fs
+
+from bnspark.batch.options import RunOptions
+from bnspark.batch.run import Run
+from bnspark.corpus.open import Corpus
+from bnspark.corpus.records import document_batch
+from bnspark.errors import BnsparkError, UsageError
+from bnspark.multinet.model import Multinet
+from bnspark.multinet.options import ClassifyOptions, MultinetOptions
+from bnspark.multinet.picture import PICTURE_FORMATS, draw, strongest_part, text_lines
+from bnspark.multinet.training import train_multinet
+from bnspark.store.files import resolve, write_file
+from bnspark.text.analyzer import Analyzer
+
+
+def train(run: Run, analyzer: Analyzer, corpus: Corpus, options: MultinetOptions) -> None:
+    documents = run.read(corpus)
+    with run.stage("training"):
+        try:
+            model = train_multinet(analyzer, documents, options)
+        except BnsparkError:
+            run.check_records(allow_empty=True)  # broken records may be why there was too little to learn
+            raise
+    read, rejected = run.records()
+    categories = model.categories.append_column("seconds", pa.array(model.tree_seconds)).to_pylist()
+    run.counts |= {
+        "without_label": read - rejected - sum(category["documents"] for category in categories),
+        "categories": len(categories),
+        "terms": len(model.terms),
+        "dep_calls": sum(category["dep_calls"] for category in categories),
+        "trees": categories,
+    }
+    run.settings["model_fingerprint"] = model.fingerprint
+    run.write_model(model.stored)
+
+
+def classify(run: Run, model: Multinet, corpus: Corpus, options: ClassifyOptions) -> None:
+    run.settings["model_fingerprint"] = model.fingerprint
+    classifier = model.classifier(options)
+    classifier.classify(document_batch(["a"]))  # compiles the kernels, if need be, once for all workers here
+    shared = run.engine.share(classifier)
+    rows = run.counted(run.read(corpus), lambda documents: shared().classify(documents))
+    run.write(rows, classifier.schema, "Classifying")
+
+
+def show(
+    location: str, category: str, top: int, picture: str | None, out: str | None, overwrite: bool
+) -> list[str]:
+    """Write the picture and the table of edges, where they are asked for. Gives the picture as text."""
+    kind = os.path.splitext(picture or "")[1][1:].lower()
+    if picture:
+        if kind not in PICTURE_FORMATS:
+            raise UsageError(f"{picture}: a picture's name must end in .{', .'.join(PICTURE_FORMATS)}.")
+        store, path = resolve(picture)
+        if not overwrite and store.get_file_info(path).type != fs.FileType.NotFound:
+            raise BnsparkError(f"{picture} exists already. Choose another name, or give --overwrite.")
+    model = Multinet.load(location)
+    edges = model.edges(category)
+    if out:
+        with Run(
+            "multinet show", out, [location], RunOptions(overwrite=overwrite), {"category": category}
+        ) as run:
+            run.write(run.engine.distribute(edges.to_batches()), edges.schema)
+    roots = strongest_part(edges, top, model.analyzer)
+    shown = sum(root.size() - 1 for root in roots)
+    title = f"{category}: the strongest {shown:,} of {len(edges):,} edges"
+    if picture:
+        write_file(picture, draw(title, roots, kind))
+    return text_lines(title, roots)
