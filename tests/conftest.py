@@ -29,7 +29,7 @@ def spark(tmp_path_factory):
         patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
         context = Launch("tests", "local[2]", verbose=False, for_command=False).context()
     settings = {
-        "spark.sql.shuffle.partitions": 2,
+        "spark.sql.shuffle.partitions": "2",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
     yield SparkSession(context, options=settings)
