@@ -120,6 +120,16 @@ def test_a_folder_per_category(tmp_path):
     assert clean(tmp_path / "rec.autos", tmp_path / "sci.space", need="label", columns="id label") == expected
 
 
+def test_stray_bytes_do_not_make_a_document_binary(tmp_path):
+    post = "A post from an old archive, with a long enough line of text.\n" * 5
+    write(tmp_path / "1", post.encode() + b"\xff\n")
+    write(tmp_path / "2", post.encode() + bytes(4096))
+    write(tmp_path / "3", bytes(range(256)) * 4)
+    documents, rejected = read(tmp_path, analyzer=Analyzer.for_language("en"))
+    assert [text[: len(post)] for text in pick(documents, "text")] == [post, post]
+    assert pick(rejected, "id reason") == [("3", "it is not text")]
+
+
 def test_markup_is_stripped_once(tmp_path):
     page = "<script>x()</script><p>Fish &amp; chips</p>"
     path = write(tmp_path / "a.html", page)

@@ -44,6 +44,18 @@ def test_token_files_are_the_same_corpus(tokenize, tmp_path):
     assert tokens.written(0, 1, 3) == "Running of C++"
 
 
+def test_tokens_train_and_index_as_the_text_does(tmp_path, run_cli, example):
+    tokens = tmp_path / "tokens"
+    run_cli("tokenize", example / "train.jsonl", "--language", "en", "--out", tokens)
+    for name, corpus in {"text": example / "train.jsonl", "stored": tokens}.items():
+        model = tmp_path / name
+        run_cli("train", example / "thesaurus.ttl", corpus, "--language", "en", "--out", model)
+        run_cli("index", model, corpus, "--explain", "--out", tmp_path / f"{name}.jsonl")
+    results = (tmp_path / "text.jsonl").read_text()
+    assert '"words"' in results
+    assert (tmp_path / "stored.jsonl").read_text() == results
+
+
 def test_markup_is_stripped_before_it_is_stored(tokenize):
     path = tokenize("a.jsonl", json_lines({"text": "<p>a &lt;b&gt; tag</p>"}), "--html")
     assert stored_tokens(path, Analyzer.for_language("en", html=True)).text.to_pylist() == ["a <b> tag"]

@@ -2,17 +2,14 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from urllib.parse import unquote
 
 from pyarrow import fs
 
 from bnspark.corpus import tsv
 from bnspark.corpus.formats import FORMATS
-from bnspark.corpus.listing import Found, find_files
+from bnspark.corpus.listing import Found, find_files, sibling
 from bnspark.corpus.source import InputFile, Request
 from bnspark.errors import BnsparkError
 from bnspark.store.decoding import plain_name, read_start
@@ -43,8 +40,8 @@ def _format_by_suffix(location: str) -> str | None:
     return _BY_SUFFIX.get(posixpath.splitext(plain_name(location))[1])
 
 
-def _stem(location: str) -> str:
-    return re.sub(r"(?i)\.\w+(\.(gz|bz2|xz|zst|zip))?$", "", location)
+def _stem(path: str) -> str:
+    return re.sub(r"(?i)\.\w+(\.(gz|bz2|xz|zst|zip))?$", "", path)
 
 
 def _format_by_content(file: Found, request: Request) -> str:
@@ -55,7 +52,9 @@ def _format_by_content(file: Found, request: Request) -> str:
         start = read_start(file.location, 32)
         found = next((name for name, pattern in _BY_START.items() if re.match(pattern, start)), None)
         return found or (
-            "tsv" if tsv.is_table(InputFile(file.location, file.name, file.size, "tsv"), request) else "text"
+            "tsv"
+            if tsv.is_table(InputFile(file.location, file.path, file.name, file.size, "tsv"), request)
+            else "text"
         )
     except BnsparkError:
         if file.in_folder:
@@ -78,15 +77,15 @@ def _formats(found: list[Found], request: Request) -> list[str]:
 
 def _without_companions(found: list[Found], notes: list[str]) -> list[Found]:
     """Leave out what a folder holds beside its documents: subject files, the PDF of a text, a README."""
-    stems = {_stem(file.location) for file in found if _format_by_suffix(file.location) in DOCUMENT_FORMATS}
-    beside = {file for file in found if file.location != _stem(file.location) in stems}
+    stems = {_stem(file.path) for file in found if _format_by_suffix(file.location) in DOCUMENT_FORMATS}
+    beside = {file for file in found if _stem(file.path) in stems and file.path not in stems}
     subject_files = {file for file in beside if file.name.endswith(_SUBJECT_SUFFIXES)}
-    annif_folders = {posixpath.dirname(file.location) for file in subject_files}
+    annif_folders = {posixpath.dirname(file.path) for file in subject_files}
     left_out = {
         file
         for file in set(found) - subject_files
         if (file in beside and _format_by_suffix(file.location) is None)
-        or (file.name.endswith(_SUBJECT_SUFFIXES) and posixpath.dirname(file.location) in annif_folders)
+        or (file.name.endswith(_SUBJECT_SUFFIXES) and posixpath.dirname(file.path) in annif_folders)
         or (file.in_folder and _ABOUT_THE_CORPUS.fullmatch(file.name))
     }
     if left_out:
@@ -97,41 +96,33 @@ def _without_companions(found: list[Found], notes: list[str]) -> list[Found]:
 
 def _categories(documents: list[InputFile]) -> dict[InputFile, str]:
     """The first folder in which the documents' paths differ, or else the one that holds them all."""
-    folders = {file: file.location.split("/")[:-1] for file in documents}
+    folders = {file: file.path.split("/")[:-1] for file in documents}
     distinct = [list(folder) for folder in set(map(tuple, folders.values()))]
     depth = len(posixpath.commonprefix(distinct))
-    names = {file: folder[min(depth, len(folder) - 1)] for file, folder in folders.items()}
-    return {file: name if file.location.startswith("/") else unquote(name) for file, name in names.items()}
+    return {file: folder[min(depth, len(folder) - 1)] for file, folder in folders.items()}
 
 
 def _subject_files(documents: list[InputFile]) -> dict[InputFile, str]:
     """Looked for in the documents' folders, since a glob such as *.txt does not list them."""
-
-    @cache
-    def names_in(folder: str) -> set[str]:
-        store, path = resolve(folder or "/")
-        return {entry.base_name for entry in store.get_file_info(fs.FileSelector(path))}
-
+    listed: dict[str, set[str]] = {}
     subject_files = {}
     for file in documents:
-        folder, _, stem = _stem(file.location).rpartition("/")
-        name = stem if file.location.startswith("/") else unquote(stem)
-        suffix = next((suffix for suffix in _SUBJECT_SUFFIXES if name + suffix in names_in(folder)), None)
-        if suffix and f"{folder}/{stem}{suffix}" != file.location:
-            subject_files[file] = f"{folder}/{stem}{suffix}"
+        folder, stem = posixpath.split(_stem(file.path))
+        if folder not in listed:
+            entries = resolve(file.location)[0].get_file_info(fs.FileSelector(folder))
+            listed[folder] = {entry.base_name for entry in entries}
+        names = [stem + suffix for suffix in _SUBJECT_SUFFIXES if stem + suffix in listed[folder]]
+        if names and not file.path.endswith(_SUBJECT_SUFFIXES):
+            subject_files[file] = sibling(file.location, names[0])
     return subject_files
 
 
 def _with_distinct_names(files: list[InputFile]) -> list[InputFile]:
     """Two inputs may each have a train.tsv. Then as much of the path is kept as tells them apart."""
-    namesakes = defaultdict(list)
-    for file in files:
-        namesakes[file.name].append(file.location)
-    clashing = [location for locations in namesakes.values() if len(locations) > 1 for location in locations]
-    if not clashing:
+    if len({file.name for file in files}) == len(files):
         return files
-    shared = posixpath.commonprefix([file.location for file in files]).rfind("/") + 1
-    return [replace(file, name=file.location[shared:]) for file in files]
+    shared = posixpath.commonprefix([file.path for file in files]).rfind("/") + 1
+    return [replace(file, name=file.path[shared:]) for file in files]
 
 
 def list_inputs(paths: Sequence[str], request: Request) -> tuple[list[InputFile], list[str]]:
@@ -143,7 +134,7 @@ def list_inputs(paths: Sequence[str], request: Request) -> tuple[list[InputFile]
         found = _without_companions(found, notes)
     formats = _formats(found, request)
     files = [
-        InputFile(file.location, file.name, file.size, format)
+        InputFile(file.location, file.path, file.name, file.size, format)
         for file, format in zip(found, formats, strict=True)
     ]
     documents = [file for file in files if file.format in DOCUMENT_FORMATS]

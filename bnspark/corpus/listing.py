@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pyarrow import fs
 
 from bnspark.errors import BnsparkError
-from bnspark.store.files import absolute, resolve
+from bnspark.store.files import absolute, resolve, with_suffix
 
 _WILDCARD = re.compile(r"[*?[]")
 # What Spark, archivers, Windows, Annif and bnspark leave among documents. Other names may start with _.
@@ -21,6 +21,7 @@ _CLUTTER = re.compile(
 
 class Found(NamedTuple):
     location: str
+    path: str  # inside its store
     name: str  # below the folder that was given, or below the part of the glob that has no wildcard
     size: int
     in_folder: bool  # as opposed to named, by itself or by a glob
@@ -32,18 +33,19 @@ def find_files(given: str) -> list[Found]:
     store, path = resolve(location)
     info = store.get_file_info(path)
     if info.type == fs.FileType.File:
-        return [Found(location, info.base_name, info.size, False)]
+        return [Found(location, path, info.base_name, info.size, False)]
     if info.type == fs.FileType.Unknown:
         raise BnsparkError(f"{given} is a pipe or device. Several tasks read a corpus, so save it to a file.")
     if info.type == fs.FileType.Directory:
         root, matches = location, [info]
     else:
         # Only what the user typed is a pattern: the working folder may have brackets in its name.
-        parts = given.rstrip("/").split("/")
+        pattern, settings = _without_settings(given)
+        parts = pattern.rstrip("/").split("/")
         plain = next((number for number, part in enumerate(parts) if _WILDCARD.search(part)), None)
         if plain is None:
             raise BnsparkError(f"{given}: there is no such file or folder.")
-        root = absolute("/".join(parts[:plain]) or ("/" if plain else "."))
+        root = absolute(("/".join(parts[:plain]) or ("/" if plain else ".")) + settings)
         store, path = resolve(root)
         matches = list(_matches(store, path, parts[plain:]))
         if not matches:
@@ -53,15 +55,26 @@ def find_files(given: str) -> list[Found]:
         is_folder = match.type == fs.FileType.Directory
         for file in _below(store, match.path) if is_folder else [match]:
             name = file.path.removeprefix(path).lstrip("/")
-            found[name] = Found(_child(root, name), name, file.size, is_folder)
+            found[name] = Found(_child(root, name), file.path, name, file.size, is_folder)
     return [found[name] for name in sorted(found)]
+
+
+def _without_settings(location: str) -> tuple[str, str]:
+    """A URI may end in settings for its store, such as ?region=eu-west-1."""
+    address, mark, settings = location.partition("?")
+    return (address, mark + settings) if "://" in address else (location, "")
 
 
 def _child(root: str, name: str) -> str:
     if root.startswith("/"):
         return f"{root.rstrip('/')}/{name}"
-    address, mark, settings = root.partition("?")
-    return f"{address}/{quote(name, safe='/=')}{mark}{settings}"
+    return with_suffix(root, "/" + quote(name, safe="/="))
+
+
+def sibling(location: str, name: str) -> str:
+    """The location of another file in the same folder."""
+    address, settings = _without_settings(location)
+    return _child((address.rpartition("/")[0] or "/") + settings, name)
 
 
 def _entries(store: fs.FileSystem, folder: str) -> list[fs.FileInfo]:

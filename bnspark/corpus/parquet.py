@@ -181,7 +181,7 @@ def open_source(file: InputFile, request: Request) -> Source:
     if token_roles is not None:
         request = _token_request(request, token_roles, file.location)
     leaves = [(".".join(path), path, kind) for path, kind in _leaves(list(schema))]
-    folders = (folder.partition("=") for folder in file.location.split("/")[:-1])
+    folders = (folder.partition("=") for folder in file.path.split("/")[:-1])
     partition = {
         key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
         for key, equals, value in folders

@@ -42,6 +42,7 @@ class Request:
 @dataclass(frozen=True, slots=True)
 class InputFile:
     location: str
+    path: str  # inside its store
     name: str  # short, and unique in the corpus: ids are made from it
     size: int  # as stored
     format: str

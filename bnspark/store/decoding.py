@@ -37,23 +37,16 @@ _DAMAGE: tuple[Any, ...] = (
 )
 # Left free, the detector also tries rare encodings, which fit a short sample by chance.
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS = _UNICODE + [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)]
-_ENCODINGS += [
-    "iso8859-2",
-    "iso8859-5",
-    "iso8859-7",
-    "koi8-r",
-    "mac-roman",
-    "gb18030",
-    "big5hkscs",
-    "euc_jis_2004",
-]
-_FEW_ACCENTS = 16  # with fewer, the language that the user named says more than the bytes do
+_LATIN = ["cp1250", "cp1252", "cp1254", "cp1257", "cp1258", "iso8859-2", "mac-roman"]
+_OTHER_SCRIPTS = ["cp1251", "iso8859-5", "koi8-r", "cp1253", "iso8859-7", "cp1255", "cp1256", "cp874"]
+_OTHER_SCRIPTS += ["cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"]
+_FEW_ACCENTS = 16
+_LEAST_SAMPLE = 64
 
 
 def plain_name(location: str) -> str:
     """The file's name in lower case, without a suffix that only says how it is compressed."""
-    return re.sub(r"\.(gz|gzip|bz2|zip|xz|zst)$", "", location.rpartition("/")[2].lower())
+    return re.sub(r"\.(gz|gzip|bz2|zip|xz|zst)$", "", resolve(location)[1].rpartition("/")[2].lower())
 
 
 def compression_of(file: pa.NativeFile) -> str | None:
@@ -130,20 +123,33 @@ def encoding_of(
     if _is_utf8(sample):
         return UTF8
     import chardet
-    from chardet.registry import REGISTRY
 
-    # Plain lines would outvote the few that tell encodings apart. In UTF-16, bytes do not split into lines.
-    telling = (
-        sample if 0 in sample else b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    )
-    candidates = _ENCODINGS
-    if language and len(telling) - len(telling.decode("ascii", "ignore")) < _FEW_ACCENTS:
-        usual = [name for name in _ENCODINGS if language in REGISTRY[name].languages]
-        candidates = _UNICODE + usual if usual else candidates
+    telling = _telling_lines(sample)
+    candidates = _candidates(telling, language)
     found = chardet.detect(telling, include_encodings=candidates, no_match_encoding=UTF8, compat_names=False)
     if not found["encoding"]:
         raise BnsparkError(f"{location} is not text. If it is, name its encoding with --encoding.")
     return codecs.lookup(found["encoding"]).name.removesuffix("-sig")
+
+
+def _telling_lines(sample: bytes) -> bytes:
+    """Mostly the lines that are not ASCII, which the others would outvote."""
+    if 0 in sample or sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):  # UTF-16 does not split into lines
+        return sample
+    lines = sorted(sample.splitlines(), key=bytes.isascii)
+    accented = sum(len(line) + 1 for line in lines if not line.isascii())
+    # The blank first line keeps a moved line from passing for the signature of a binary format.
+    return b"\n".join([b"", *lines])[: max(accented, _LEAST_SAMPLE)]
+
+
+def _candidates(sample: bytes, language: str | None) -> list[str]:
+    """The language settles what bytes hardly can: which Latin code page, or any if there are few accents."""
+    from chardet.registry import REGISTRY
+
+    usual = [name for name in _LATIN + _OTHER_SCRIPTS if language in REGISTRY[name].languages]
+    if usual and len(sample) - len(sample.decode("ascii", "ignore")) < _FEW_ACCENTS:
+        return _UNICODE + usual
+    return _UNICODE + ([name for name in _LATIN if name in usual] or _LATIN) + _OTHER_SCRIPTS
 
 
 def _is_utf8(sample: bytes) -> bool:
