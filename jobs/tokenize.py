@@ -1,5 +1,0 @@
-"""`bnspark tokenize` for spark-submit. It takes the same arguments."""
-
-from bnspark.cli.main import submit
-
-submit("tokenize")
