@@ -19,7 +19,7 @@ environment: .venv/installed
 	rm -rf build/environment build/lib && mkdir -p build/environment
 	$(BIN)/pip freeze --exclude-editable > build/environment/versions.txt
 	$(BIN)/pip install --quiet --constraint build/environment/versions.txt --target build/environment/packages .
-	cd build/environment/packages && rm -rf bin pyspark pyspark-* py4j py4j-*
+	rm -rf build/lib && cd build/environment/packages && rm -rf bin pyspark pyspark-* py4j py4j-*
 	$(BIN)/python -c 'import sys; print("python%d.%d" % sys.version_info[:2])' > build/environment/interpreter
 	cp conf/python build/environment/
 	tar -C build/environment -cf - . | gzip -1 > build/bnspark-environment.tar.gz
