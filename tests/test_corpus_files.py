@@ -85,8 +85,8 @@ def test_an_annif_folder(tmp_path):
         "_a.pdf": "%PDF-1.4",
         "_a.annif": "an earlier result",
         "b.txt": "",
-        "b.key": "Sea cows\n",
-        "c.txt": "No subjects",
+        "b.KEY": "Sea cows\n",
+        "c.txt": "No\rsubjects",
         "d.json": json.dumps({"text": "In JSON", "subjects": [{"uri": B}]}, indent=1),
         "e.json": '{"text": "cut',
         "f.json": '{"text": "None here"}',
@@ -99,7 +99,7 @@ def test_an_annif_folder(tmp_path):
     assert pick(documents, "id text subjects") == [
         ("_a.txt", "Café society and its history\n", [A, B]),
         ("b.txt", "", ["Sea cows"]),
-        ("c.txt", "No subjects", None),
+        ("c.txt", "No\nsubjects", None),
         ("d.json", "In JSON", [B]),
         ("f.json", "None here", None),
     ]

@@ -29,7 +29,9 @@ def whole_text(location: str, request: Request) -> str:
             raise ValueError("it is a PDF file, whose text must be extracted first")
         # Crawlers and fixed-width exports pad a file with NUL, which would make it look binary.
         codec = request.encoding_of(data.rstrip(b"\0") if data.endswith(bytes(4)) else data, location)
-        return data.decode(codec).removeprefix("\ufeff").rstrip("\0").replace("\r\n", "\n")
+        return (
+            data.decode(codec).removeprefix("\ufeff").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
+        )
     except BnsparkError as error:
         raise ValueError("it is not text") from error
     except UnicodeDecodeError as error:

@@ -23,7 +23,7 @@ _BY_START = {
     "marc": rb"\d{5}.{5}22\d{5}",
     "marcxml": rb"<\?xml",
 }
-_SUBJECT_SUFFIXES = (".tsv", ".key")  # the first wins, as in Annif
+_SUBJECT_SUFFIXES = (".tsv", ".TSV", ".key", ".KEY")  # the first wins, as in Annif
 _RDF = r"\.(ttl|rdf|nt|jsonld|owl)$"
 _NOT_CORPORA = {
     r"\.(tar|tgz|7z|rar)$": "is an archive. Unpack it, and give the folder.",
