@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import UserProvidedCacheLocator
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,7 +26,7 @@ def _source_key(module: str) -> str:
     if "numba" not in source and "bnspark.jit" not in source:
         return ""
     callees = "".join(_source_key(name) for name in _IMPORT.findall(source))
-    return hashlib.sha256((source + callees).encode()).hexdigest()[:16]
+    return hashlib.sha256((numba.__version__ + source + callees).encode()).hexdigest()[:16]
 
 
 @cache
@@ -43,21 +44,34 @@ def _cache_root() -> Path:
     return Path(tempfile.mkdtemp(prefix="bnspark-"))
 
 
+class Locator(UserProvidedCacheLocator):
+    """Ignores a file's path and time, which change whenever Spark unpacks the environment anew."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return "kernels"
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+
 def _compiler(**options: Any) -> Callable[[F], F]:
     def decorate(function: F) -> F:
-        # numba reads the folder from its global settings, once, as it wraps the function.
-        users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(_cache_root() / _source_key(function.__module__))
+        # numba reads these global settings once, as it wraps the function.
+        config: Any = numba.config
+        users = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+        config.CACHE_DIR = str(_cache_root() / _source_key(function.__module__))
+        config.CACHE_LOCATOR_CLASSES = f"{__name__}.Locator"
         try:
             return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
         finally:
-            numba.config.CACHE_DIR = users_folder
+            config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users
 
     return decorate
 
 
-kernel = _compiler()
-# For loops that allocate nothing. Without reference counts, passing an array to one is free.
-leaf = _compiler(_nrt=False)
+kernel = _compiler(no_cfunc_wrapper=True)
+# For functions that allocate nothing. A call copies every array's description, so they are inlined.
+leaf = _compiler(_nrt=False, forceinline=True, no_cfunc_wrapper=True)
 # A leaf whose sums may be reordered, so that they run in vector registers.
 vector_leaf = _compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})

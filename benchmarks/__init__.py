@@ -1,0 +1,1 @@
+"""Accuracy and speed beside the peers. `python -m benchmarks --help` says how to run them."""
