@@ -45,6 +45,11 @@ def long_form(rows: pa.RecordBatch) -> dict[str, pa.Array]:
     return columns
 
 
+def inert(strings: pa.Array) -> pa.Array:
+    """Put an apostrophe before any text that a spreadsheet would take for a formula."""
+    return pc.replace_substring_regex(strings.cast(pa.large_string()), _FORMULA, r"'\1", max_replacements=1)
+
+
 def _cells(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_dictionary(kind):
@@ -54,8 +59,7 @@ def _cells(column: pa.Array) -> pa.Array:
         return column.cast(pa.large_string()).fill_null("")
     if pa.types.is_nested(kind):
         column = pc.if_else(column.is_valid(), to_json(column), None)
-    text = pc.replace_substring_regex(column.cast(pa.large_string()), _FORMULA, r"'\1", max_replacements=1)
-    return concatenate('"', pc.replace_substring(text, '"', '""'), '"').fill_null("")
+    return concatenate('"', pc.replace_substring(inert(column), '"', '""'), '"').fill_null("")
 
 
 def csv_header(schema: pa.Schema) -> bytes:
