@@ -40,7 +40,7 @@ def bundled(name: str, bundle: Any, *options: Decorator) -> Decorator:
     return decorate
 
 
-def _share(ctx: click.Context, parameter: click.Parameter, text: str) -> float:
+def parse_share(ctx: click.Context, parameter: click.Parameter, text: str) -> float:
     try:
         share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
@@ -84,7 +84,7 @@ run_options = bundled(
         "--max-rejected",
         default=f"{RunOptions.max_rejected:.0%}",
         metavar="SHARE",
-        callback=_share,
+        callback=parse_share,
         help="Fail, and publish nothing, if more of the records than this are broken.",
     ),
     click.option("--master", metavar="URL", help="Spark's master.  [default: spark-submit's, or local[*]]"),

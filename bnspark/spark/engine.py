@@ -71,11 +71,14 @@ class _SparkDataset(Dataset[T]):
             return self._source
 
         def task(number: int, items: Any) -> Iterator[Any]:
+            threads = pa.cpu_count()
             pa.set_cpu_count(1)  # Spark gives each core a task
             try:
                 yield from map(finish, steps(number, items))
             except (BnsparkError, OSError) as error:
                 raise seal_error(error) from error
+            finally:
+                pa.set_cpu_count(threads)  # the worker may go on to run a caller's own functions
             for _ in items:  # Spark reuses a worker only if it has read all of its input
                 pass
 
@@ -155,6 +158,10 @@ class SparkEngine(Engine):
             packed = [pack(item) for item in items]
             source = self.context.parallelize(packed, len(packed)) if packed else self.context.emptyRDD()
         return _SparkDataset(self, len(packed), source)
+
+    def adopt(self, packed: RDD) -> Dataset[Any]:
+        """A dataset from an RDD whose elements `pack` has made."""
+        return _SparkDataset(self, packed.getNumPartitions(), packed)
 
     def share(self, value: T) -> Callable[[], T]:
         with _plain_errors():

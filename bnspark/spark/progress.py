@@ -15,6 +15,7 @@ LOG_SECONDS = 30.0
 
 @contextmanager
 def show_progress(context: SparkContext, activity: str) -> Iterator[None]:
+    callers = context.getLocalProperty("spark.job.description")
     context.setJobDescription(activity)
     finished = threading.Event()
     tracker = context.statusTracker()
@@ -35,6 +36,8 @@ def show_progress(context: SparkContext, activity: str) -> Iterator[None]:
     finally:
         finished.set()
         watcher.join()
+        with suppress(Py4JError, OSError):
+            context.setJobDescription(callers)  # type: ignore[arg-type]
 
 
 def _log(activity: str, tasks: Callable[[], tuple[int, int]], finished: threading.Event) -> None:

@@ -32,18 +32,20 @@ JOBS = {
     "multinet_train": "{train} --language en --out {to}/multinet",
     "multinet_classify": "{to}/multinet {new} --out {to}/multinet_classify.jsonl",
     "multinet_evaluate": "{to}/multinet {new} --metrics-file {to}/multinet_evaluate.json",
-    "multinet_crossvalidate": "{train} --language en --folds 2 --metrics-file {to}/multinet_crossvalidate.json",
+    "multinet_crossvalidate": "{train} --language en --folds 2 --metrics-file {to}/folds.json",
 }
 PROBE = """
+import json
 from pyspark import SparkContext
 
 def look(_):
     import os, bnspark
     home = os.path.dirname(bnspark.__file__)
-    return os.listdir({checkout!r}), home, os.access(home, os.W_OK), os.access(os.path.expanduser("~"), os.W_OK)
+    writable = [os.access(folder, os.W_OK) for folder in (home, os.path.expanduser("~"))]
+    return os.listdir({checkout!r}), home, *writable
 
-with SparkContext() as context:
-    open({answer!r}, "w").write(__import__("json").dumps(context.parallelize(range(2), 2).map(look).collect()))
+with SparkContext() as context, open({answer!r}, "w") as answer:
+    json.dump(context.parallelize(range(2), 2).map(look).collect(), answer)
 """
 
 

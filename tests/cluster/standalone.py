@@ -108,7 +108,7 @@ class Cluster:
 
 @contextmanager
 def standalone(folder, s3_variables):
-    """Two workers of one core. For them the checkout is an empty folder, and `installed` and home are read-only."""
+    """Two workers of one core. For them the checkout is empty, and `installed` and home are read-only."""
     assert ARCHIVE.exists(), "Run `make environment` first."
     for name in ("bin", "jars", "python"):
         shutil.copytree(SPARK_HOME / name, folder / "spark" / name)
