@@ -55,3 +55,9 @@ def test_slices_are_packed_without_the_rest_of_their_buffers():
     assert len(pack(item)) < 4000
     assert unpack(pack(item)) == item
     assert unpack(pack(item))["table"].schema.metadata == {b"kept": b"yes"}
+
+
+def test_an_executor_with_another_release_is_refused(spark_engine, monkeypatch):
+    monkeypatch.setattr("bnspark.__version__", "99.0")
+    with pytest.raises(BnsparkError, match=r"driver has bnspark 99\.0"):
+        spark_engine.distribute([1]).map(str).collect()

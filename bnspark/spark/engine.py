@@ -10,6 +10,7 @@ from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import RDD, AccumulatorParam, SparkContext, StorageLevel
 from pyspark.errors import PySparkException
 
+import bnspark
 from bnspark.engine import Dataset, Engine, Ledger
 from bnspark.errors import BnsparkError
 from bnspark.spark.packing import Parcel, pack, seal_error, unpack, unseal_error
@@ -66,7 +67,7 @@ class _SparkDataset(Dataset[T]):
         self.engine, self.partitions, self._source, self._steps = engine, partitions, source, steps
 
     def _finished(self, finish: Callable[[Any], Any] = pack) -> RDD:
-        steps = self._steps
+        steps, drivers = self._steps, bnspark.__version__
         if steps is _unpacked and finish is pack:
             return self._source
 
@@ -74,6 +75,10 @@ class _SparkDataset(Dataset[T]):
             threads = pa.cpu_count()
             pa.set_cpu_count(1)  # Spark gives each core a task
             try:
+                if bnspark.__version__ != drivers:  # it might well run, and give other results
+                    raise BnsparkError(
+                        f"The driver has bnspark {drivers}, and an executor {bnspark.__version__}. {_CLUSTERS}"
+                    )
                 yield from map(finish, steps(number, items))
             except (BnsparkError, OSError) as error:
                 raise seal_error(error) from error
