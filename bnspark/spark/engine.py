@@ -77,7 +77,7 @@ class _SparkDataset(Dataset[T]):
             try:
                 if bnspark.__version__ != drivers:  # it might well run, and give other results
                     raise BnsparkError(
-                        f"The driver has bnspark {drivers}, and an executor {bnspark.__version__}. {_CLUSTERS}"
+                        f"The driver has bnspark {drivers}, an executor {bnspark.__version__}. {_CLUSTERS}"
                     )
                 yield from map(finish, steps(number, items))
             except (BnsparkError, OSError) as error:
