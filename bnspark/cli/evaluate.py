@@ -7,11 +7,12 @@ import click
 
 from bnspark.batch.options import RunOptions
 from bnspark.cli.corpus_options import corpus_options
-from bnspark.cli.evaluation_options import Share, named, result_files, seed_option, several
+from bnspark.cli.evaluation_options import named, result_files, seed_option, several
 from bnspark.cli.options import (
     bundled,
     config_option,
     language_options,
+    parse_share,
     run_options,
     stacked,
     start_run,
@@ -122,7 +123,7 @@ _fold_options = bundled(
     several(
         "--fraction",
         "fractions",
-        kind=Share(),
+        kind=lambda text, parameter, ctx: parse_share(ctx, parameter, text),
         metavar="SHARE",
         default="100%",
         help="Train on these shares of the other folds, for a learning curve. 0 is the thesaurus alone.",

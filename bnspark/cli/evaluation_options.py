@@ -1,6 +1,6 @@
 """Options that the four evaluating commands share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -9,23 +9,13 @@ from bnspark.cli.options import Decorator, bundled
 from bnspark.evaluation.options import BETA, ResultFiles
 
 
-class Share(click.ParamType):
-    """0.25, or 25%."""
-
-    name = "SHARE"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        text = str(value).strip()
-        return click.FLOAT(text.removesuffix("%"), param, ctx) / (100 if text.endswith("%") else 1)
-
-
 def several(
-    *names: str, kind: click.ParamType, metavar: str, help: str, default: str | None = None
+    *names: str, kind: Callable[..., Any], metavar: str, help: str, default: str | None = None
 ) -> Decorator:
     """An option that takes a list: repeated, or with commas between the values."""
 
     def split(ctx: click.Context, parameter: click.Parameter, given: Sequence[str]) -> tuple[Any, ...]:
-        values = (kind.convert(text.strip(), parameter, ctx) for each in given for text in each.split(","))
+        values = (kind(text.strip(), parameter, ctx) for each in given for text in each.split(","))
         return tuple(dict.fromkeys(values))
 
     defaults = (default,) if default else ()

@@ -6,9 +6,9 @@ import click
 
 from bnspark.batch.options import RunOptions
 from bnspark.cli.corpus_options import corpus_options
-from bnspark.cli.evaluation_options import Share, beta_option, named, result_files, seed_option, several
+from bnspark.cli.evaluation_options import beta_option, named, result_files, seed_option, several
 from bnspark.cli.multinet_options import DictionarySize, method_options
-from bnspark.cli.options import bundled, config_option, language_options, run_options, start_run
+from bnspark.cli.options import bundled, config_option, language_options, parse_share, run_options, start_run
 from bnspark.corpus.options import CorpusOptions
 from bnspark.evaluation.options import HoldOutOptions, ResultFiles, check_beta
 from bnspark.multinet.options import STRUCTURES, MultinetOptions
@@ -50,7 +50,8 @@ _hold_out_options = bundled(
     click.option("--repeats", default=HoldOutOptions.repeats, help="How many times a share is held out."),
     click.option(
         "--test-share",
-        type=Share(),
+        metavar="SHARE",
+        callback=parse_share,
         default=f"{HoldOutOptions.test_share:.0%}",
         help="The share that is held out each time.",
     ),

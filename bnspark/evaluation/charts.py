@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter, StrMethodFormatter
 
 # These stay apart for colour-blind readers, and the markers tell lines apart on paper.
 _COLOURS = ("#1f5f8b", "#c8571b", "#2a8a6b", "#8a4f9e", "#b08a00", "#56a6d8", "#b8336a", "#444444")
@@ -42,10 +42,11 @@ def chart(
     lines: Sequence[Line],
     x_label: str,
     y_label: str = "",
-    scale: Literal["score", "share", "count", "log"] = "count",
+    scale: Literal["score", "count", "log"] = "count",
     diagonal: bool = False,
+    percent: bool = True,
 ) -> str:
-    """A data URI. Every y is a share, from 0 to 1."""
+    """A data URI. Every y lies from 0 to 1."""
     with rc_context(_STYLE):
         long_legend = sum(len(line.name) + 8 for line in lines) > 56
         figure = Figure((4.8, 3.3 + 0.2 * len(lines) * long_legend), layout="constrained")
@@ -64,18 +65,18 @@ def chart(
                 axes.errorbar(line.x, line.y, line.errors, linestyle="", color=colour, linewidth=1, capsize=2)
         highest = max(np.max(line.y, initial=0) for line in lines)
         axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, 1 if diagonal else np.clip(1.15 * highest, 0.1, 1)))
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        if percent:
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        if scale in ("score", "share"):
+        if scale == "score":
             axes.set_xlim(0, 1)
-        if scale == "share":
-            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        elif scale != "score":
-            axes.set_xscale("log" if scale == "log" else "linear")
-            if scale == "count":
+        else:
+            if scale == "log":
+                axes.set_xscale("log")
+            else:
                 axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-            axes.tick_params(which="minor", labelbottom=False)
+            axes.xaxis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
         figure.legend(loc="outside upper left", ncols=1 if long_legend else len(lines) + diagonal)
         picture = io.BytesIO()
         figure.savefig(picture, format="svg", metadata={"Date": None})

@@ -41,8 +41,11 @@ def _entries(listed: pa.RecordBatch, piece: Piece, judge: Judge, first_place: in
     offsets, results = list_parts(listed["results"])
     uris, scores = results.flatten()
     found, known, _ = judge.resolver.resolve(list_array(np.arange(len(uris) + 1), uris))
-    concepts = np.where(np.diff(found) > 0, np.append(known, 0)[found[:-1]], len(judge.allowed))
-    counted = numbers(uris.is_valid()) & np.append(judge.allowed, True)[concepts]
+    # Subjects that the thesaurus lacks get numbers past its end, so that they too can be told apart.
+    outside, concepts = len(judge.allowed), np.append(known, 0)[found[:-1]]
+    unknown = np.diff(found) == 0
+    concepts[unknown] = outside + (string_keys(uris.filter(unknown)) >> np.uint64(34))
+    counted = numbers(uris.is_valid()) & np.append(judge.allowed, True)[np.minimum(concepts, outside)]
     keys = _keys(listed["name"], piece.naming)
     lists = sequence_keys(offsets, concepts.astype(np.uint64) + np.uint64(1)) * np.uint64(piece.whole)
     owners = np.concatenate([rows_of(offsets)[counted], np.arange(len(keys))])
@@ -71,10 +74,10 @@ def _rankings(entries: pa.Table, outside: int) -> tuple[np.ndarray, np.ndarray, 
     keys, lists, concepts, scores = keys[order], lists[order], concepts[order], scores[order]
     distinct, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
     in_first_list = lists == lists[firsts][owners]
-    # A subject counts once, at its best score. Those that the thesaurus lacks cannot be told apart.
-    once = concepts == outside
+    once = np.zeros(len(keys), bool)  # a subject counts once, at its best score
     once[np.unique(pair_keys(owners, concepts + 1), return_index=True)[1]] = True
     kept = in_first_list & once & (concepts != _NOTHING)
+    concepts = np.minimum(concepts, outside)
     ranking = Ranking(
         group_offsets(owners[kept], len(distinct)), concepts[kept], scores[kept].clip(0, 1).astype(np.float32)
     )

@@ -29,8 +29,6 @@ class FoldOptions:
     def __post_init__(self) -> None:
         if self.folds < 2:
             raise UsageError("--folds must be at least 2.")
-        if not all(0 <= fraction <= 1 for fraction in self.fractions):
-            raise UsageError("--fraction must lie between 0 and 1, such as 0.25 or 25%.")
 
 
 @dataclass(frozen=True)

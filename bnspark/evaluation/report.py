@@ -44,9 +44,9 @@ def _page(template: str, facts: Mapping[str, str], notes: Sequence[str], **value
     return page.encode(errors="replace")
 
 
-def _calibration(histogram: ScoreHistogram, answers: str) -> str:
+def _calibration(histogram: ScoreHistogram, answers: str, score: str) -> str:
     _, promised, delivered = histogram.calibration()
-    return chart([Line(answers, promised, delivered)], "Score", "Share that is right", "score", diagonal=True)
+    return chart([Line(answers, promised, delivered)], score, "Share that is right", "score", diagonal=True)
 
 
 def _curves(measures: Mapping[str, np.ndarray], x: np.ndarray, kept: np.ndarray) -> list[Line]:
@@ -83,7 +83,7 @@ def indexing_report(
             "Suggestions read from the top",
         ),
         by_threshold=chart(_curves(by_threshold, THRESHOLDS, suggested > 0), "Threshold", scale="score"),
-        calibration=_calibration(tally.histogram("calibrated"), "Suggestions"),
+        calibration=_calibration(tally.histogram("calibrated"), "Suggestions", "Score"),
         thresholds=[
             (
                 THRESHOLDS[i],
@@ -118,7 +118,7 @@ def category_report(evaluation: CategoryEvaluation, facts: Mapping[str, str], no
         shares=ratio(counts, evaluation.documents[some, None]),
         mistakes=[cell for cell in confusions(evaluation) if cell[0] != cell[1]][:_LISTED],
         by_threshold=chart(_curves(sure, THRESHOLDS, answers > 0), "Least probability", scale="score"),
-        calibration=_calibration(evaluation.histogram, "Answers"),
+        calibration=_calibration(evaluation.histogram, "Answers", "Probability"),
     )
 
 
@@ -145,7 +145,7 @@ def trial_report(
     if len(curves) < len(trials):
         for measure in measures:
             lines = [line(name, measure) for name in curves]
-            charts[measure] = chart(lines, along, scale="log" if along == "Terms" else "count")
+            charts[measure] = chart(lines, along, scale="log" if along == "Terms" else "count", percent=False)
     if f"Recall@{RECALL_RANKS[0]}" in trials[0].measures:
         lines = [
             Line(name, RECALL_RANKS, [own[-1].mean(f"Recall@{n}") for n in RECALL_RANKS])

@@ -78,7 +78,9 @@ def _results(offsets: np.ndarray, uris: pa.Array, scores: pa.Array) -> pa.Array:
     return list_array(offsets, pa.StructArray.from_arrays(fields, fields=list(_RESULT)))
 
 
-def _score(written: str, place: str) -> float:
+def _score(written: str | None, place: str) -> float | None:
+    if written is None:
+        return None
     try:
         if math.isfinite(score := float(written.replace(",", "."))):
             return score
@@ -121,7 +123,7 @@ def _table(split: Split, location: str) -> Iterator[pa.RecordBatch]:
             scores = pc.replace_substring(cells, ",", ".").cast(pa.float64())
         except pa.ArrowInvalid:
             pairs = zip(names.to_pylist(), cells.to_pylist(), strict=True)
-            scores = pa.array([cell and _score(cell, f"{location}, document {name}") for name, cell in pairs])
+            scores = pa.array([_score(cell, f"{location}, document {name}") for name, cell in pairs])
         yield _listed(names, _results(np.arange(len(rows) + 1), rows["label"], scores))
 
 
@@ -137,7 +139,7 @@ def _annif_folder(path: str) -> list[Piece]:
 
 
 def _annif_files(files: list[tuple[str, str]]) -> Iterator[pa.RecordBatch]:
-    def results(location: str) -> Iterator[tuple[str, float]]:
+    def results(location: str) -> Iterator[tuple[str, float | None]]:
         for number, line in enumerate(read_lines(location), 1):
             if line.strip():  # a notation may stand before the score, which is always last
                 cells = line.strip().split("\t")
@@ -174,10 +176,7 @@ def _record(block: Block, row: int) -> tuple[dict[str, Any], str]:
 def _row(block: Block, row: int, key: str) -> tuple[str, list[tuple[str, float | None]]]:
     record, place = _record(block, row)
     try:
-        results = [
-            (_text(result["uri"]), result.get("score") and _score(result["score"], place))
-            for result in record["results"]
-        ]
+        results = [(_text(result["uri"]), _score(result.get("score"), place)) for result in record["results"]]
         return _text(record[key]), results
     except (KeyError, TypeError, AttributeError) as error:
         raise BnsparkError(f"{place}: these are not suggestions. {_SHAPE}") from error
