@@ -11,8 +11,8 @@ from bnspark.corpus.open import Corpus
 from bnspark.corpus.records import document_batch
 from bnspark.errors import BnsparkError, UsageError
 from bnspark.multinet.model import Multinet
-from bnspark.multinet.options import ClassifyOptions, MultinetOptions
-from bnspark.multinet.picture import PICTURE_FORMATS, draw, strongest_part, text_lines
+from bnspark.multinet.options import ClassifyOptions, MultinetOptions, ShowOptions
+from bnspark.multinet.picture import PICTURE_FORMATS, draw, edges_around, pieces, strongest_edges, text_lines
 from bnspark.multinet.training import train_multinet
 from bnspark.store.files import resolve, write_file
 from bnspark.text.analyzer import Analyzer
@@ -48,27 +48,28 @@ def classify(run: Run, model: Multinet, corpus: Corpus, options: ClassifyOptions
     run.write(rows, classifier.schema, "Classifying")
 
 
-def show(
-    location: str, category: str, top: int, picture: str | None, out: str | None, overwrite: bool
-) -> list[str]:
+def show(location: str, category: str, options: ShowOptions) -> list[str]:
     """Write the picture and the table of edges, where they are asked for. Gives the picture as text."""
+    picture = options.picture
     kind = os.path.splitext(picture or "")[1][1:].lower()
     if picture:
         if kind not in PICTURE_FORMATS:
             raise UsageError(f"{picture}: a picture's name must end in .{', .'.join(PICTURE_FORMATS)}.")
         store, path = resolve(picture)
-        if not overwrite and store.get_file_info(path).type != fs.FileType.NotFound:
+        if not options.overwrite and store.get_file_info(path).type != fs.FileType.NotFound:
             raise BnsparkError(f"{picture} exists already. Choose another name, or give --overwrite.")
     model = Multinet.load(location)
     edges = model.edges(category)
-    if out:
-        with Run(
-            "multinet show", out, [location], RunOptions(overwrite=overwrite), {"category": category}
-        ) as run:
+    if options.around:
+        shown = edges_around(edges, options.top, model.analyzer, options.around)
+        title = f"{category}: {len(shown):,} of {len(edges):,} edges, around {options.around}"
+    else:
+        shown = strongest_edges(edges, options.top, model.analyzer)
+        title = f"{category}: the strongest {len(shown):,} of {len(edges):,} edges"
+    if options.out:
+        settings, run_options = {"category": category}, RunOptions(overwrite=options.overwrite)
+        with Run("multinet show", options.out, [location], run_options, settings) as run:
             run.write(run.engine.distribute(edges.to_batches()), edges.schema)
-    roots = strongest_part(edges, top, model.analyzer)
-    shown = sum(root.size() - 1 for root in roots)
-    title = f"{category}: the strongest {shown:,} of {len(edges):,} edges"
     if picture:
-        write_file(picture, draw(title, roots, kind))
-    return text_lines(title, roots)
+        write_file(picture, draw(title, pieces(shown), kind))
+    return text_lines(title, pieces(shown))

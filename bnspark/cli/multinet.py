@@ -5,11 +5,19 @@ from dataclasses import asdict
 import click
 
 from bnspark.batch.options import RunOptions
+from bnspark.cli import multinet_evaluate
 from bnspark.cli.corpus_options import corpus_options
 from bnspark.cli.multinet_options import multinet_options
-from bnspark.cli.options import config_option, language_options, overwrite_option, run_options, start_run
+from bnspark.cli.options import (
+    bundled,
+    config_option,
+    language_options,
+    overwrite_option,
+    run_options,
+    start_run,
+)
 from bnspark.corpus.options import CorpusOptions
-from bnspark.multinet.options import ClassifyOptions, MultinetOptions
+from bnspark.multinet.options import ClassifyOptions, MultinetOptions, ShowOptions
 
 
 @click.group("multinet")
@@ -87,23 +95,27 @@ def classify_command(
         classify(run, multinet, documents, options)
 
 
+_show_options = bundled(
+    "options",
+    ShowOptions,
+    click.option("--top", type=click.IntRange(1, 300), default=ShowOptions.top, help="Edges to draw."),
+    click.option("--around", metavar="WORD", help="Draw the part of the tree around this word."),
+    click.option("--picture", metavar="FILE", help="Also draw it in this .svg, .png or .pdf file."),
+    click.option(
+        "--out", metavar="OUT", help="Write every edge: a folder of Parquet, or a .csv or .jsonl file."
+    ),
+    overwrite_option,
+)
+
+
 @multinet_command.command("show")
 @click.argument("model")
 @click.argument("category", required=False)
-@click.option("--top", type=click.IntRange(1, 300), default=40, help="How many edges to draw.")
-@click.option("--picture", metavar="FILE", help="Also draw them in this .svg, .png or .pdf file.")
-@click.option(
-    "--out",
-    metavar="OUT",
-    help="Write every edge of the tree: a folder of Parquet, or a .csv or .jsonl file.",
-)
-@overwrite_option
+@_show_options
 @config_option
-def show_command(
-    model: str, category: str | None, top: int, picture: str | None, out: str | None, overwrite: bool
-) -> None:
+def show_command(model: str, category: str | None, options: ShowOptions) -> None:
     """Draw the strongest part of a category's tree, or list the categories."""
-    if category is None and (picture or out):
+    if category is None and (options.picture or options.out or options.around):
         raise click.UsageError("Name the CATEGORY whose tree you want. With only MODEL, this lists them.")
     from bnspark.batch.multinet import show
     from bnspark.multinet.model import Multinet
@@ -112,5 +124,9 @@ def show_command(
     if category is None:
         lines = category_lines(Multinet.load(model).categories)
     else:
-        lines = show(model, category, top, picture, out, overwrite)
+        lines = show(model, category, options)
     click.echo("\n".join(lines))
+
+
+multinet_command.add_command(multinet_evaluate.evaluate_command)
+multinet_command.add_command(multinet_evaluate.crossvalidate_command)

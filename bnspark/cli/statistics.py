@@ -90,5 +90,5 @@ def dependencies_command(
         from bnspark.text.analyzer import Analyzer
 
         analyzer = Analyzer.for_language(language, html)
-        need = "label" if options.per_category else None
-        dependencies(run, analyzer, open_corpus(corpus, corpus_options, need, analyzer), options)
+        documents = open_corpus(corpus, corpus_options, "label" if options.per_category else None, analyzer)
+        dependencies(run, analyzer, documents, options)

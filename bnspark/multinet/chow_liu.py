@@ -78,7 +78,7 @@ def exact_tree(postings: Postings, measure: Measure) -> tuple[np.ndarray, int]:
                 other = after
         calls += found
         for rival in met[:found]:
-            value = dep(measure, count, counts[rival], np.int64(together[rival]))
+            value = dep(measure, count, counts[rival], together[rival])
             together[rival] = 0
             if value > best[np.uint64(leaves + rival)]:
                 parents[rival] = member

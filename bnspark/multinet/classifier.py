@@ -82,7 +82,7 @@ class Classifier:
     def _classify(self, documents: pa.RecordBatch, counts: Counter[str]) -> pa.RecordBatch:
         tokens = self.scorer.analyzer.tokens(documents)
         columns, terms, edges = self.scorer.features(tokens)
-        counts["without_known_terms"] += np.count_nonzero(np.diff(terms.indptr) == 0)
+        counts["without_known_terms"] += int((np.diff(terms.indptr) == 0).sum())
         scores = self.scorer.weights.scores(terms, edges)
         probabilities = _softmax(scores)
         # Ranked by score, which still tells categories apart when their probabilities round to 0.

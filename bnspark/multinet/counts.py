@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array, hstack
 from scipy.special import xlogy
 
@@ -56,7 +57,7 @@ def _batch_counts(batch: Bags, names: pa.Array) -> pa.Table:
     whole_amounts.data[:] = batch.amounts.data
     return pa.table(
         {
-            "term": batch.terms.take(documents.col),
+            "term": batch.terms.cast(pa.string()).take(documents.col),  # large strings group far slower
             "concept": np.append(batch.concept_numbers(names), np.int32(_ANY))[documents.row],
             "documents": documents.data,
             "occurrences": (by_concept @ whole_amounts).data,
@@ -103,7 +104,7 @@ def select_dictionary(counts: Dataset[TermCounts], size: int | None) -> pa.Table
         kept = None
         for table in tables:
             joined = table if kept is None else pa.concat_tables([kept, table])
-            kept = joined.sort_by(_BY_GAIN).slice(0, size)
+            kept = joined.take(pc.sort_indices(joined, _BY_GAIN)[:size])
         if kept is not None:
             yield kept
 

@@ -51,6 +51,11 @@ def _dep_of_pairs(measure: Measure, x: np.ndarray, y: np.ndarray, both: np.ndarr
     return values
 
 
+def all_measures(documents: int, x: np.ndarray, y: np.ndarray, both: np.ndarray) -> dict[str, np.ndarray]:
+    """A column for each measure."""
+    return {name.replace("-", "_"): dependence(name, documents, x, y, both) for name in MEASURES}
+
+
 def dependence(name: str, documents: int, x: np.ndarray, y: np.ndarray, both: np.ndarray) -> np.ndarray:
     """`dep` for arrays of pairs. Mutual information is in nats."""
     counts = (np.array(count, np.int64) for count in (x, y, both))

@@ -14,9 +14,10 @@ class Weighting(NamedTuple):
     """The default method's view of a document. A model stores it, so these defaults are free to change."""
 
     # Titles and opening lines say what a text is, and its small words often say who wrote it.
-    reading: Reading = Reading(stop_words=True, lead=16.0, span=5.0)
+    reading: Reading = Reading(stop_words=True, lead=100.0, span=3.0)
+    power: float = 0.4  # of a term's amount, which damps repetition
     edge_documents: int = 3  # an edge that its category had less often gets no weight
-    edge_scale: float = 0.4
+    edge_scale: float = 0.3
 
 
 def _structure(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:
@@ -61,15 +62,15 @@ def present_edges(matrix: csr_array, edge_offsets: np.ndarray, edge_parents: np.
 
 
 @kernel
-def _tf_idf(offsets: np.ndarray, terms: np.ndarray, logs: np.ndarray, idf: np.ndarray) -> None:
+def _tf_idf(offsets: np.ndarray, terms: np.ndarray, values: np.ndarray, idf: np.ndarray) -> None:
     for row in range(len(offsets) - 1):
         squares = 0.0
         for i in range(offsets[row], offsets[row + 1]):
-            logs[i] = (1 + logs[i]) * idf[terms[i]]
-            squares += logs[i] ** 2
+            values[i] *= idf[terms[i]]
+            squares += values[i] ** 2
         scale = np.float32(1 / np.sqrt(squares))
         for i in range(offsets[row], offsets[row + 1]):
-            logs[i] *= scale
+            values[i] *= scale
 
 
 class Encoder:
@@ -87,7 +88,7 @@ class Encoder:
     def encode(self, amounts: csr_array) -> tuple[csr_array, csr_array]:
         terms, edges = presence(amounts, np.float32), present_edges(amounts, *self._edges)
         if self._weighting:
-            terms.data = np.log(amounts.data)
+            terms.data = amounts.data ** np.float32(self._weighting.power)
             _tf_idf(*_structure(amounts), terms.data, self._idf)
             scales = self._weighting.edge_scale / np.sqrt(np.maximum(np.diff(amounts.indptr), 1))
             edges.data = np.repeat(scales.astype(np.float32), np.diff(edges.indptr))

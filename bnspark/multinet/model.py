@@ -16,7 +16,7 @@ from bnspark.engine import LocalEngine
 from bnspark.errors import UsageError
 from bnspark.multinet.bags import Reading
 from bnspark.multinet.classifier import Classifier, Scorer
-from bnspark.multinet.dependence import dependence
+from bnspark.multinet.dependence import all_measures
 from bnspark.multinet.features import Weighting, Weights, inverse_frequencies
 from bnspark.multinet.forest import Forest
 from bnspark.multinet.options import ClassifyOptions, MultinetOptions
@@ -101,23 +101,22 @@ class Multinet:
         return f"<Multinet: {self.method}, {len(self.categories)} categories, {len(self.terms)} terms>"
 
     def edges(self, label: str) -> pa.Table:
-        """A category's whole tree, with the strongest edge first."""
+        """A category's whole tree, first the edges that add most to its likelihood."""
         if label not in self.labels:
             close = ", ".join(difflib.get_close_matches(label, self.labels, 5, cutoff=0))
             raise UsageError(f"The model has no category {label!r}. The most similar are: {close}.")
-        assert self.options.dependence
         forest, category = self.forest, self.labels.index(label)
         rows = np.flatnonzero((forest.categories == category) & (forest.parents >= 0))
-        documents, names = int(forest.documents[category]), self.terms["term"].cast(pa.string())
+        documents, names = int(forest.documents[category]), self.terms["term"]
         counts = forest.counts[rows], forest.parent_counts()[rows], forest.together[rows]
         columns = {
             "term": names.take(forest.terms[rows]),
             "parent": names.take(forest.parents[rows]),
             "documents": np.full(len(rows), documents),
             **dict(zip(("term_documents", "parent_documents", "together"), counts, strict=True)),
-            "dependence": dependence(self.options.dependence, documents, *counts),
+            **all_measures(documents, *counts),
         }
-        order = [("dependence", "descending"), ("together", "descending"), ("term", "ascending")]
+        order = [("mutual_information", "descending"), ("term", "ascending")]
         return pa.table(columns).sort_by(order)
 
     def _scorer(self, weights: Weights, weighting: Weighting | None) -> Scorer:
@@ -147,12 +146,11 @@ class Multinet:
         """What classifies batches of documents. It can be pickled, and holds only what it needs."""
         return Classifier(self._posterior, whole(self.categories["label"]), options or ClassifyOptions())
 
-    def classify(
-        self, texts: Sequence[str], *, alternatives: int = ClassifyOptions.alternatives, explain: bool = False
-    ) -> list[dict[str, Any]]:
+    def classify_table(self, texts: Sequence[str | None] | pa.Array, **options: Any) -> pa.Table:
+        """The rows that `multinet classify` writes. The options are those of `ClassifyOptions`."""
+        classifier = self.classifier(ClassifyOptions(**options))
+        return pa.Table.from_batches([classifier.classify(batch)[0] for batch in document_batches(texts)])
+
+    def classify(self, texts: Sequence[str | None] | pa.Array, **options: Any) -> list[dict[str, Any]]:
         """For each text: its label, probability and alternatives, and if asked for its explanation."""
-        classifier = self.classifier(ClassifyOptions(alternatives, explain))
-        batches = (
-            classifier.classify(batch)[0].drop_columns("document_id") for batch in document_batches(texts)
-        )
-        return [row for batch in batches for row in batch.to_pylist()]
+        return self.classify_table(texts, **options).drop_columns("document_id").to_pylist()

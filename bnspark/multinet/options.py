@@ -1,7 +1,8 @@
 """A multinet's settings. This module imports nothing heavy, so the command line can show their defaults."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from numbers import Integral
 
 from bnspark.errors import UsageError
 
@@ -26,7 +27,7 @@ class MultinetOptions:
     method: str = "default"
     structure: str | None = None
     dependence: str | None = None
-    dictionary_size: int | None = DICTIONARY_SIZE  # None keeps every term
+    dictionary_size: int | None = DICTIONARY_SIZE  # None, or "all", keeps every term
     smoothing: float = 0.02  # pseudo-documents with, and without, each term in each category
     shrinkage: float = 20.0  # pseudo-documents that pull each table towards its term's own frequency
 
@@ -36,8 +37,11 @@ class MultinetOptions:
             _check_choice("structure", self.structure, STRUCTURES)
         if self.dependence is not None:
             _check_choice("dependence measure", self.dependence, MEASURES)
-        if self.dictionary_size is not None and self.dictionary_size < 1:
-            raise UsageError("--dictionary-size must be at least 1, or all.")
+        if self.dictionary_size == "all":
+            object.__setattr__(self, "dictionary_size", None)
+        size = self.dictionary_size
+        if size is not None and not (isinstance(size, Integral) and size >= 1):
+            raise UsageError("--dictionary-size must be a whole number of at least 1, or all.")
         for name in ("smoothing", "shrinkage"):
             if not 0 < getattr(self, name) < math.inf:
                 raise UsageError(f"--{name} must be a number above 0.")
@@ -46,7 +50,11 @@ class MultinetOptions:
         """The same options, with the structure and the measure filled in."""
         structure = self.structure or ("etc" if self.method == "paper" else "chow-liu")
         dependence = self.dependence or ("dep-star" if structure == "etc" else "mutual-information")
-        return replace(self, structure=structure, dependence=dependence)
+        # Plain numbers, so that 1 and 1.0, or a NumPy integer, give the same stored model.
+        size = self.dictionary_size and int(self.dictionary_size)
+        return MultinetOptions(
+            self.method, structure, dependence, size, float(self.smoothing), float(self.shrinkage)
+        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,15 @@ class ClassifyOptions:
     def __post_init__(self) -> None:
         if self.alternatives < 0:
             raise UsageError("--alternatives cannot be negative.")
+
+
+@dataclass(frozen=True)
+class ShowOptions:
+    top: int = 40
+    around: str | None = None
+    picture: str | None = None
+    out: str | None = None
+    overwrite: bool = False
 
 
 @dataclass(frozen=True)

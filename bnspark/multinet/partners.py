@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from bnspark.arrays import group_offsets, offsets_of
 from bnspark.jit import kernel, leaf
-from bnspark.multinet.dependence import Measure, dep, dependence, measure_named
+from bnspark.multinet.dependence import Measure, all_measures, dep, measure_named
 from bnspark.multinet.options import MEASURES
 from bnspark.multinet.postings import Postings, count_together, merge_twins
 
@@ -43,7 +43,7 @@ def _rank_variables(
         found, stranger = found + (together[stranger] == 0), stranger + 1
     kept = 0
     for other in met[:found]:
-        both, together[other] = np.int64(together[other]), 0
+        both, together[other] = together[other], 0
         value, at = dep(measure, counts[variable], counts[other], both), kept
         while at and (values[at - 1] < value or (values[at - 1] == value and best[at - 1, 0] > other)):
             if at < room:
@@ -107,5 +107,5 @@ def strongest_partners(
         term, partner, rank, both = found.T
         counts = postings.counts[variables[term]], postings.counts[variables[partner]], both
         columns = [names.take(terms[term]), names.take(terms[partner]), rank, np.full(len(rank), documents)]
-        measures = (dependence(name, documents, *counts) for name in MEASURES)
+        measures = all_measures(documents, *counts).values()
         yield pa.record_batch([*columns, *counts, *measures], schema=PARTNERS)

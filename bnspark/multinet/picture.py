@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bnspark.errors import UsageError
 from bnspark.text.analyzer import Analyzer
 
 PICTURE_FORMATS = ("svg", "png", "pdf")
@@ -28,16 +29,35 @@ class Node:
         return 1 + sum(child.size() for child in self.children)
 
 
-def strongest_part(edges: pa.Table, top: int, analyzer: Analyzer) -> list[Node]:
-    """The pieces that the first `top` rows of `Multinet.edges` form, apart from those of stop words."""
+def strongest_edges(edges: pa.Table, top: int, analyzer: Analyzer) -> pa.Table:
+    """The first rows of `Multinet.edges`, apart from those of stop words."""
     small_words = analyzer.analyze(analyzer.stop_words).terms.cast(pa.string())
     for end in ("term", "parent"):
         edges = edges.filter(pc.invert(pc.is_in(edges[end], small_words)))
+    return edges.slice(0, top)
+
+
+def edges_around(edges: pa.Table, top: int, analyzer: Analyzer, word: str) -> pa.Table:
+    """The part that grows from a word, by taking the strongest edge that touches it, again and again."""
+    reached, rows = analyzer.analyze([word]).terms.cast(pa.string()), []
+    for _ in range(top):
+        crossing = pc.xor(pc.is_in(edges["term"], reached), pc.is_in(edges["parent"], reached))
+        if (row := pc.index(crossing, True).as_py()) < 0:
+            break
+        rows.append(row)
+        reached = pa.concat_arrays([reached, pa.array([edges["term"][row], edges["parent"][row]])])
+    if not rows:
+        raise UsageError(f"--around: this category's tree has no edge at {word!r}.")
+    return edges.take(sorted(rows))
+
+
+def pieces(edges: pa.Table) -> list[Node]:
+    """The roots of the small trees that some of a tree's edges form, the largest first."""
     nodes: dict[str, Node] = {}
-    for edge in edges.slice(0, top).to_pylist():
+    for edge in edges.to_pylist():
         parent = nodes.setdefault(edge["parent"], Node(edge["parent"], edge["parent_documents"]))
         child = nodes.setdefault(edge["term"], Node(edge["term"], edge["term_documents"]))
-        child.together, child.strength = edge["together"], edge["dependence"]
+        child.together, child.strength = edge["together"], edge["mutual_information"]
         child.avoids = edge["together"] * edge["documents"] < child.documents * parent.documents
         parent.children.append(child)
     return sorted((node for node in nodes.values() if node.together is None), key=lambda root: -root.size())
