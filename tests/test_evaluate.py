@@ -144,12 +144,12 @@ def test_a_thesaurus_will_do_for_suggestions(run_cli, example, model, corpus, in
 
 def test_a_spreadsheets_table(score, corpus, tmp_path):
     true = rows_of(corpus)[0]["subjects"][0]
-    own = write_rows(tmp_path / "own.jsonl", [{"id": "-7", "text": "a", "subjects": [true]}])
+    own = write_rows(tmp_path / "own.jsonl", [{"id": "-e\u0301", "text": "a", "subjects": [true]}])
     table = tmp_path / "given.csv"
-    table.write_text(f"Scores\n\nDocument ID;URI;Score\r\n'-7;urn:other;0,25\r\n'-7;{true};0,5\r\n", "utf-16")
+    table.write_text(f"Scores\n\nDocument ID;URI;Score\r\n'-é;urn:other;0,25\r\n'-é;{true};0,5\r\n", "utf-16")
     found = measures(score(table, corpus=own))
     assert (found["Precision@1"], found["Precision@3"]) == (1, 0.5)
-    table.write_text(f"document_id,uri,score\n-7,{true},high\n")
+    table.write_text(f"document_id,uri,score\n-é,{true},high\n")
     assert "the score 'high' is not a number" in score(table, corpus=own, status=1).stderr
 
 
@@ -175,7 +175,11 @@ def test_what_does_not_match_is_counted_and_said(score, corpus):
         ([{"document_id": "old-01", "results": []}, []], "line 2: it is not a JSON object"),
         ([{"document_id": "old-01", "results": [{"uri": "a", "score": "x"}]}], "'x' is not a number"),
         ([{"document_id": "old-01", "results": [{"uri": "a", "score": False}]}], "these are not"),
-        ([{"document_id": "old-01", "results": r} for r in ([], [{"uri": "a"}])], "differing lists"),
+        (
+            [{"document_id": "old-01", "results": r} for r in ([], [{"uri": "a", "score": 1}])],
+            "differing lists",
+        ),
+        ([{"document_id": "old-01", "results": [{"uri": "a"}]}], "without a score, for 'old-01'"),
         ([], "there are no suggestions here"),
     ],
 )

@@ -128,7 +128,7 @@ def evaluate_suggestions(
         "not_in_suggestions": "Documents that the suggestions lack, and that score zero",
         "not_in_corpus": "Documents of the suggestions that the corpus lacks",
         "unknown_suggestions": "Suggestions that are not in the thesaurus, and count as wrong",
-        "odd_scores": "Scores that are missing or outside 0 to 1, and count as the nearer end for thresholds",
+        "odd_scores": "Scores outside 0 to 1, which count as the nearer end for thresholds",
     }
     run.notes += [f"{note}: {counts[name]:,}." for name, note in notes.items() if counts[name]]
     run.notes.append(

@@ -33,7 +33,7 @@ _ENTRIES = pa.schema(
 def _keys(names: pa.Array, naming: Naming) -> np.ndarray:
     if naming == "stem":
         names = pc.replace_substring_regex(names, r"^.*/|\.\w+$", "")
-    return string_keys(pc.utf8_trim_whitespace(names))
+    return string_keys(pc.utf8_normalize(pc.utf8_trim_whitespace(names), "NFD"))
 
 
 def _entries(listed: pa.RecordBatch, piece: Piece, judge: Judge, first_place: int) -> pa.Table:
@@ -46,6 +46,10 @@ def _entries(listed: pa.RecordBatch, piece: Piece, judge: Judge, first_place: in
     unknown = np.diff(found) == 0
     concepts[unknown] = outside + (string_keys(uris.filter(unknown)) >> np.uint64(34))
     counted = numbers(uris.is_valid()) & np.append(judge.allowed, True)[np.minimum(concepts, outside)]
+    for row in rows_of(offsets)[counted & ~np.isfinite(numbers(scores))][:1]:
+        raise BnsparkError(
+            f"--suggestions has a subject without a score, for {listed['name'][row].as_py()[:80]!r}."
+        )
     keys = _keys(listed["name"], piece.naming)
     lists = sequence_keys(offsets, concepts.astype(np.uint64) + np.uint64(1)) * np.uint64(piece.whole)
     owners = np.concatenate([rows_of(offsets)[counted], np.arange(len(keys))])
@@ -69,7 +73,6 @@ def _scatter(table: pa.Table, partitions: int) -> Iterator[tuple[int, pa.Table]]
 def _rankings(entries: pa.Table, outside: int) -> tuple[np.ndarray, np.ndarray, Ranking, int]:
     """The distinct keys, those that came with differing lists, a ranking for each, and the odd scores."""
     keys, lists, concepts, scores, places = (numbers(column) for column in entries.columns)
-    given, scores = scores, np.nan_to_num(scores, nan=1)
     order = np.lexsort((places, -scores, lists, keys))
     keys, lists, concepts, scores = keys[order], lists[order], concepts[order], scores[order]
     distinct, firsts, owners = np.unique(keys, return_index=True, return_inverse=True)
@@ -81,7 +84,7 @@ def _rankings(entries: pa.Table, outside: int) -> tuple[np.ndarray, np.ndarray, 
     ranking = Ranking(
         group_offsets(owners[kept], len(distinct)), concepts[kept], scores[kept].clip(0, 1).astype(np.float32)
     )
-    return distinct, keys[~in_first_list], ranking, int(np.sum(given != given.clip(0, 1)))
+    return distinct, keys[~in_first_list], ranking, int(np.sum(scores != scores.clip(0, 1)))
 
 
 def _taken(ranking: Ranking, rows: np.ndarray) -> Ranking:

@@ -1,6 +1,7 @@
 """Results as text: for the terminal, --metrics-file and --results-file."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from bnspark.evaluation.indexing import Evaluation
 from bnspark.evaluation.tally import ratio
 from bnspark.output.csv import inert
 
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_LABEL_WIDTH = 40
 _CONFUSION_COLUMNS = 30  # the most that a terminal, or a page, shows
 
 
@@ -40,7 +43,7 @@ def measure_lines(measures: Mapping[str, float]) -> list[str]:
 
 def _printable(text: str) -> str:
     """On one line, and with nothing that a terminal would obey."""
-    return "".join(c if c.isprintable() or not (c.isspace() or c < "\xa0") else " " for c in text)
+    return _CONTROLS.sub(" ", text)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -120,6 +123,7 @@ def category_lines(evaluation: CategoryEvaluation) -> list[str]:
         zip(some, evaluation.confusion[some][:, some].toarray(), strict=True)
     ):
         label = evaluation.labels[row]
+        label = label if len(label) <= _LABEL_WIDTH else f"{label[:_LABEL_WIDTH]}..."
         table.append([label, str(evaluation.documents[row]), *(shown(each[row]) for each in scores.values())])
         matrix.append([f"{number + 1:>2} {label}", *(str(count or ".") for count in counts)])
     lines = [*measure_lines(evaluation.measures()), "", *aligned(table), "", *aligned(matrix)]
