@@ -63,7 +63,10 @@ def _trained(folders: Folders, name: str, options: MultinetOptions) -> Multinet:
 
 def _tuned(folders: Folders, name: str, structure: str) -> Multinet:
     """The paper's method, with the smoothing that does best on a quarter of the training split."""
-    documents, options = _documents(folders, name, "train"), MultinetOptions("paper", structure).resolved()
+    documents, options = (
+        _documents(folders, name, "train"),
+        MultinetOptions("paper", structure, calibrate=False).resolved(),
+    )
     held_out = _analyzer(name).tokens(documents).content_keys() % 4 == 0
     model = train_multinet(_analyzer(name), _dataset(documents.filter(~held_out)), options)
     trial = documents.filter(held_out)
@@ -75,7 +78,7 @@ def _tuned(folders: Folders, name: str, structure: str) -> Multinet:
         return int((weights.scores(*features).argmax(axis=1) == truth).sum())
 
     grid = (replace(options, smoothing=a, shrinkage=b) for a, b in product(_SMOOTHINGS, _SHRINKAGES))
-    return replace(_trained(folders, name, MultinetOptions("paper", structure)), options=max(grid, key=right))
+    return _trained(folders, name, replace(max(grid, key=right), calibrate=True))
 
 
 def _timer(folders: Folders, python: object, *arguments: object) -> dict[str, float]:
@@ -118,7 +121,7 @@ def call_rows(folders: Folders) -> Iterator[list[str]]:
     for measure in MEASURES:
         cells = []
         for name in SETS:
-            options = MultinetOptions("paper", "etc", None if measure == "dep-star" else measure)
+            options = MultinetOptions("paper", "etc", measure, calibrate=False)
             trees = _trained(folders, name, options).categories.to_pylist()
             constants = [call_constant(tree["dep_calls"], tree["variables"]) for tree in trees]
             cells.append(f"{np.mean(constants):.1f} ({max(constants):.1f})")

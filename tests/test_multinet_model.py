@@ -49,7 +49,13 @@ def dense_log_likelihood(model, category, seen, new):
 def test_sparse_scoring_equals_the_dense_product(structure, size):
     seen, new = awkward_matrix(1, documents=60), awkward_matrix(2)
     new[0], labels = False, np.repeat(["a", "b", "c"], [30, 29, 1])
-    options = {"structure": structure, "dictionary_size": size, "smoothing": 0.3, "shrinkage": 4}
+    options = {
+        "structure": structure,
+        "dictionary_size": size,
+        "smoothing": 0.3,
+        "shrinkage": 4,
+        "calibrate": False,
+    }
     model, batch = train(texts_of(seen), labels, method="paper", **options), document_batch(texts_of(new))
     expected = np.column_stack([dense_log_likelihood(model, c, seen[labels == c], new) for c in "abc"])
     assert model.likelihood().scores(batch) == pytest.approx(expected, abs=1e-4)
@@ -61,7 +67,7 @@ def test_sparse_scoring_equals_the_dense_product(structure, size):
 
 def test_the_naive_structure_is_bernoulli_naive_bayes():
     seen, new, labels = awkward_matrix(3, documents=60), awkward_matrix(4), list("aab" * 20)
-    model = train(texts_of(seen), labels, method="paper", structure="naive", smoothing=1)
+    model = train(texts_of(seen), labels, method="paper", structure="naive", smoothing=1, calibrate=False)
     known = seen.any(axis=0)
     expected = BernoulliNB(alpha=1).fit(seen[:, known], labels).predict_proba(new[:, known])
     assert model.classifier().probabilities(document_batch(texts_of(new))) == pytest.approx(
@@ -114,17 +120,27 @@ def test_a_documents_result_does_not_depend_on_its_batch(monkeypatch):
     assert model.classify([], explain=True) == []
 
 
-@pytest.mark.parametrize("budget", [learning.SAMPLE_ENTRIES, 12_000])
-def test_probabilities_are_calibrated(budget, monkeypatch):
+@pytest.mark.parametrize("method, budget", [("default", 10**7), ("default", 12_000), ("paper", 10**7)])
+def test_probabilities_are_calibrated(method, budget, monkeypatch):
     monkeypatch.setattr(learning, "SAMPLE_ENTRIES", budget)
     sizes = [3000, 800, 800, 400]
-    model, (texts, labels) = train(*corpus(sizes, own=0.1)), corpus(sizes, seed=1, own=0.1)
+    model, (texts, labels) = train(*corpus(sizes, own=0.1), method=method), corpus(sizes, seed=1, own=0.1)
     rows = model.classify(texts)
     stated = np.array([row["probability"] for row in rows])
     right = np.array([row["label"] for row in rows]) == labels
     assert 0.6 < right.mean() < 0.85
     for third in np.array_split(np.argsort(stated), 3):
         assert stated[third].mean() == pytest.approx(right[third].mean(), abs=0.07)
+
+
+def test_calibration_changes_no_label_and_tames_bayes_rule():
+    training, (texts, labels) = corpus([150] * 4, own=0.1), corpus([150] * 4, seed=1, own=0.1)
+    raw, fitted = (
+        train(*training, method="paper", calibrate=on).classify_table(texts) for on in (False, True)
+    )
+    assert raw["label"].equals(fitted["label"])
+    right = np.mean(np.array(raw["label"].to_pylist()) == labels)
+    assert abs(np.mean(fitted["probability"]) - right) < 0.06 < abs(np.mean(raw["probability"]) - right)
 
 
 def test_sampling_cuts_only_the_largest_categories():
@@ -200,7 +216,7 @@ def test_saving_and_pickling_keep_the_results(method, tmp_path):
     assert copy.classify(batch)[0].equals(model.classifier(options).classify(batch)[0])
 
 
-@pytest.mark.parametrize("method, probability", [("default", 0.72046), ("paper", 0.85676)])
+@pytest.mark.parametrize("method, probability", [("default", 0.70037), ("paper", 0.83853)])
 def test_a_model_of_the_first_format_still_gives_its_results(method, probability):
     model = Multinet.load(Path(__file__).parent / "data" / f"multinet-1-{method}")
     (row,) = model.classify(["The red wine, and some tea"])

@@ -61,4 +61,9 @@ multinet_options = bundled(
         help="Keep this many terms, those with the greatest information gain.",
     ),
     method_options,
+    click.option(
+        "--calibrate/--no-calibrate",
+        default=MultinetOptions.calibrate,
+        help="Fit the probabilities to held-out documents. Bayes' rule alone is far too sure of itself.",
+    ),
 )

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from bnspark.arrays import list_array
 from bnspark.hashing import find_all, key_table, string_keys
 from bnspark.multinet.bags import Reading, count_terms
+from bnspark.multinet.calibration import softmax
 from bnspark.multinet.explain import EXPLANATION, reasons
 from bnspark.multinet.features import Encoder, Weighting, Weights
 from bnspark.multinet.options import ClassifyOptions
@@ -49,11 +50,6 @@ class Scorer:
         return self.weights.scores(*self.features(self.analyzer.tokens(documents))[1:])
 
 
-def _softmax(scores: np.ndarray) -> np.ndarray:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
 @dataclass(frozen=True)
 class Classifier:
     scorer: Scorer
@@ -67,7 +63,7 @@ class Classifier:
 
     def probabilities(self, documents: pa.RecordBatch) -> np.ndarray:
         """Documents by categories. A row's first maximum is the category that `classify` gives."""
-        return _softmax(self.scorer.scores(documents))
+        return softmax(self.scorer.scores(documents))
 
     def classify(self, documents: pa.RecordBatch) -> tuple[pa.RecordBatch, Counter[str]]:
         """One row for each document, and counts for a run's summary."""
@@ -84,7 +80,7 @@ class Classifier:
         columns, terms, edges = self.scorer.features(tokens)
         counts["without_known_terms"] += int((np.diff(terms.indptr) == 0).sum())
         scores = self.scorer.weights.scores(terms, edges)
-        probabilities = _softmax(scores)
+        probabilities = softmax(scores)
         # Ranked by score, which still tells categories apart when their probabilities round to 0.
         ranks = np.argsort(-scores, axis=1, kind="stable")
         listed = ranks[:, : 1 + self.options.alternatives].astype(np.int32)

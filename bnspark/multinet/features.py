@@ -127,6 +127,10 @@ class Weights(NamedTuple):
     def of(cls, matrix: csr_array, constants: np.ndarray, per_term: np.ndarray) -> "Weights":
         return cls(*_structure(matrix), matrix.data.astype(np.float32), constants, per_term)
 
+    def sharpened(self, factor: float) -> "Weights":
+        values, constants, per_term = (part * factor for part in self[2:])
+        return Weights(self.offsets, self.categories, values, constants, per_term)
+
     def matrix(self) -> csr_array:
         parts = (self.values, self.categories.view(np.int32), self.offsets)
         return csr_array(parts, shape=(len(self.offsets) - 1, len(self.constants)))

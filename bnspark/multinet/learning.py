@@ -45,6 +45,7 @@ class _Plan:
     edge_categories: np.ndarray
     blocks: list[np.ndarray]  # each task's categories, which are consecutive
     most_weights: int  # for one category
+    calibrate: bool
 
 
 class _Learned(NamedTuple):
@@ -98,11 +99,12 @@ def _learn_block(examples: Examples, plan: _Plan, block: np.ndarray) -> _Learned
     rows = hstack([term_values, constant, edge_values], format="csr")
     del term_values, edge_values
     positives = csr_array(examples.categories[:, None] == block, dtype=np.int32)
-    targets, folds = plan.edge_categories[edges] - block[0], held_out_folds(examples.keys)
-    margins = [
-        (rows[fold] @ _fit(rows[~fold], positives[~fold], targets, plan.most_weights).T).toarray()
-        for fold in folds
-    ]
+    targets = plan.edge_categories[edges] - block[0]
+    margins, truth = [np.zeros((0, len(block)))], [examples.categories[:0]]
+    for fold in held_out_folds(examples.keys) if plan.calibrate else ():
+        trial = _fit(rows[~fold], positives[~fold], targets, plan.most_weights)
+        margins.append((rows[fold] @ trial.T).toarray())
+        truth.append(examples.categories[fold])
     weights, terms = _fit(rows, positives, targets, plan.most_weights), len(plan.idf)
     is_constant = weights.indices == terms
     biases = np.bincount(rows_of(weights.indptr), is_constant * weights.data * _CONSTANT, len(block))
@@ -110,8 +112,7 @@ def _learn_block(examples: Examples, plan: _Plan, block: np.ndarray) -> _Learned
     features = np.concatenate([np.arange(terms), [0], terms + edges])[weights.indices]
     weights = csr_array((weights.data, features, weights.indptr), (len(block), terms + len(plan.edge_terms)))
     weights.eliminate_zeros()
-    truth = np.concatenate([examples.categories[fold] for fold in folds])
-    return _Learned(weights, biases, np.vstack(margins), truth)
+    return _Learned(weights, biases, np.vstack(margins), np.concatenate(truth))
 
 
 def learn_multinet_weights(
@@ -120,6 +121,7 @@ def learn_multinet_weights(
     forest: Forest,
     idf: np.ndarray,
     weighting: Weighting,
+    calibrate: bool,
 ) -> Weights:
     """Weights whose softmax is calibrated. `sizes` has each category's documents and entries.
 
@@ -131,7 +133,7 @@ def learn_multinet_weights(
     edges = forest.edges(weighting.edge_documents)
     edge_columns = (forest.terms[edges], forest.parents[edges], forest.categories[edges])
     blocks = np.array_split(np.arange(len(rates)), block_count)
-    plan = engine.share(_Plan(weighting, idf, *edge_columns, blocks, MODEL_WEIGHTS // len(rates)))
+    plan = engine.share(_Plan(weighting, idf, *edge_columns, blocks, MODEL_WEIGHTS // len(rates), calibrate))
 
     def scatter(batches: Iterator[Examples]) -> Iterator[tuple[int, Examples]]:
         for batch in batches:
@@ -143,7 +145,8 @@ def learn_multinet_weights(
 
     tasks = examples.map_partitions(scatter).shuffle(block_count).map_numbered(learn)
     weights, biases, margins, truths = zip(*tasks.collect("Learning weights"), strict=True)
-    sharpness = fit_sharpness(np.hstack(margins), truths[0])
+    # The lower bound keeps the categories apart when a corpus is too small to show any skill.
+    sharpness = fit_sharpness(np.hstack(margins), truths[0], 1, 64) if calibrate else 1.0
     # A category that was sampled is likelier than the learner saw it.
     constants = sharpness * np.concatenate(biases) - np.log(rates)
     return Weights.of(vstack(weights).T.tocsr() * sharpness, constants, np.zeros(len(rates)))

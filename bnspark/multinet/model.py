@@ -20,7 +20,7 @@ from bnspark.multinet.dependence import all_measures
 from bnspark.multinet.features import Weighting, Weights, inverse_frequencies
 from bnspark.multinet.forest import Forest
 from bnspark.multinet.options import ClassifyOptions, MultinetOptions
-from bnspark.multinet.tables import table_weights
+from bnspark.multinet.tables import table_weights, with_priors
 from bnspark.store.model import StoredModel, read_model, write_model
 from bnspark.text.analyzer import Analyzer
 
@@ -35,6 +35,7 @@ class Multinet:
     forest: Forest
     weighting: Weighting | None  # these two are None for the paper's method, which needs only the counts
     weights: Weights | None
+    sharpness: float  # the factor that calibrates the paper's method. Learned weights have theirs built in.
     tree_seconds: tuple[float, ...] | None = None  # known after training, and never stored
 
     @classmethod
@@ -66,7 +67,7 @@ class Multinet:
             Analyzer.from_settings(settings["analyzer"]),
             MultinetOptions(**settings["options"]),
         )
-        model = cls(analyzer, options, categories, terms, forest, weighting, weights)
+        model = cls(analyzer, options, categories, terms, forest, weighting, weights, settings["sharpness"])
         vars(model)["stored"] = stored
         return model
 
@@ -77,6 +78,7 @@ class Multinet:
             "method": self.method,
             "analyzer": self.analyzer.settings(),
             "options": asdict(self.options),
+            "sharpness": self.sharpness,
             "weighting": weighting and weighting._asdict() | {"reading": weighting.reading._asdict()},
         }
         parts = {"categories": self.categories, "terms": self.terms, "trees": self.forest.to_table()}
@@ -138,8 +140,10 @@ class Multinet:
     def _posterior(self) -> Scorer:
         if self.weights:
             return self._scorer(self.weights, self.weighting)
-        scorer, documents = self.likelihood(), numbers(self.categories["documents"])
-        scorer.weights.constants[:] += np.log(documents / documents.sum())  # Bayes' rule (section 3)
+        scorer = self.likelihood()
+        scorer.weights = with_priors(scorer.weights, numbers(self.categories["documents"])).sharpened(
+            self.sharpness
+        )
         return scorer
 
     def classifier(self, options: ClassifyOptions | None = None) -> Classifier:

@@ -30,6 +30,7 @@ class MultinetOptions:
     dictionary_size: int | None = DICTIONARY_SIZE  # None, or "all", keeps every term
     smoothing: float = 0.02  # pseudo-documents with, and without, each term in each category
     shrinkage: float = 20.0  # pseudo-documents that pull each table towards its term's own frequency
+    calibrate: bool = True
 
     def __post_init__(self) -> None:
         _check_choice("method", self.method, METHODS)
@@ -53,7 +54,13 @@ class MultinetOptions:
         # Plain numbers, so that 1 and 1.0, or a NumPy integer, give the same stored model.
         size = self.dictionary_size and int(self.dictionary_size)
         return MultinetOptions(
-            self.method, structure, dependence, size, float(self.smoothing), float(self.shrinkage)
+            self.method,
+            structure,
+            dependence,
+            size,
+            float(self.smoothing),
+            float(self.shrinkage),
+            self.calibrate,
         )
 
 

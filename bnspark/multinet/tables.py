@@ -17,6 +17,11 @@ def _logs(yes: np.ndarray | float, no: np.ndarray) -> tuple[np.ndarray, np.ndarr
     return np.log(no) - np.log(yes + no), np.log(yes) - np.log(no)
 
 
+def with_priors(weights: Weights, documents: np.ndarray) -> Weights:
+    """Bayes' rule (the paper's section 3), where each category has this many documents."""
+    return weights._replace(constants=weights.constants + np.log(documents / documents.sum()))
+
+
 def table_weights(forest: Forest, smoothing: float, shrinkage: float) -> Weights:
     """Weights whose sum is log P(document | category), for the terms and for `forest.edges(0)`."""
     size, category_count = forest.dictionary_size, len(forest.documents)

@@ -10,13 +10,15 @@ from bnspark.engine import Dataset
 from bnspark.errors import BnsparkError
 from bnspark.hashing import key_table, string_keys
 from bnspark.multinet.bags import Bags, Reading
+from bnspark.multinet.calibration import table_sharpness
 from bnspark.multinet.counts import concept_sizes, count_terms_by_concept, select_dictionary
 from bnspark.multinet.examples import Examples
-from bnspark.multinet.features import Weighting, inverse_frequencies
+from bnspark.multinet.features import Weighting, Weights, inverse_frequencies
 from bnspark.multinet.forest import Forest, learn_trees
 from bnspark.multinet.learning import learn_multinet_weights
 from bnspark.multinet.model import Multinet
 from bnspark.multinet.options import MultinetOptions
+from bnspark.multinet.tables import table_weights, with_priors
 from bnspark.text.analyzer import Analyzer
 
 
@@ -60,11 +62,21 @@ def _train(
     terms = select_dictionary(count_terms_by_concept(bags, sizes), options.dictionary_size)
     table, size = bags.engine.share(key_table(string_keys(terms["term"]))), len(terms)
     examples = bags.map(lambda batch: Examples.of(batch, table(), size, names))
-    trees = learn_trees(examples, entries, size, options.structure, options.dependence)
-    forest, weights = Forest.of(trees, size), None
+    search = (entries, size, options.structure, options.dependence)
+    trees = learn_trees(examples, *search)
+    forest, weights, sharpness = Forest.of(trees, size), None, 1.0
+
+    def tables_of(some: Dataset[Examples]) -> tuple[Forest, Weights]:
+        partial = Forest.of(learn_trees(some, *search), size)
+        return partial, with_priors(table_weights(partial, options.smoothing, options.shrinkage), documents)
+
     if weighting:
         idf = inverse_frequencies(numbers(terms["documents"]), documents.sum())
-        weights = learn_multinet_weights(examples, (documents, entries), forest, idf, weighting)
+        weights = learn_multinet_weights(
+            examples, (documents, entries), forest, idf, weighting, options.calibrate
+        )
+    elif options.calibrate:
+        sharpness = table_sharpness(examples, int(documents.sum()), tables_of)
     categories = pa.table(
         {
             "label": names,
@@ -76,4 +88,4 @@ def _train(
         }
     )
     seconds = tuple(tree.seconds for tree in trees)
-    return Multinet(analyzer, options, categories, terms, forest, weighting, weights, seconds)
+    return Multinet(analyzer, options, categories, terms, forest, weighting, weights, sharpness, seconds)
