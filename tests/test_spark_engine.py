@@ -1,9 +1,13 @@
+import io
+import time
+
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from bnspark.engine import LocalEngine
 from bnspark.errors import BnsparkError, UsageError
+from bnspark.spark import progress
 from bnspark.spark.packing import pack, unpack
 
 
@@ -61,3 +65,28 @@ def test_an_executor_with_another_release_is_refused(spark_engine, monkeypatch):
     monkeypatch.setattr("bnspark.__version__", "99.0")
     with pytest.raises(BnsparkError, match=r"driver has bnspark 99\.0"):
         spark_engine.distribute([1]).map(str).collect()
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_long_job_shows_its_progress(spark_engine, monkeypatch, tmp_path, terminal):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return terminal
+
+        def write(self, text):
+            if "1 of 2" in text or "1/2" in text:
+                (tmp_path / "seen").touch()
+            return super().write(text)
+
+    def wait_to_be_seen(number):
+        for _ in range(600 * number):
+            if (tmp_path / "seen").exists():
+                break
+            time.sleep(0.1)
+
+    monkeypatch.setattr("sys.stderr", screen := Screen())
+    monkeypatch.setenv("TERM", "xterm")
+    for name in ("LOG_SECONDS", "QUIET_SECONDS"):
+        monkeypatch.setattr(progress, name, 0.1)
+    spark_engine.distribute([0, 1]).map(wait_to_be_seen).collect("Sifting")
+    assert (tmp_path / "seen").exists() and "Sifting" in screen.getvalue()

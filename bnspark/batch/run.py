@@ -214,6 +214,11 @@ class Run:
             elif self.records()[0]:  # a mistake that was seen before any work leaves nothing behind
                 with suppress(OSError):
                     self._report(error)
+            if isinstance(error, OSError) and self.out and "No space left on device" in str(error):
+                raise OSError(
+                    f"No space left on device while writing {self.out}. Make room beside it and in the "
+                    "temporary folder, and run the command again."
+                ) from error
 
     def _report(self, error: BaseException | None) -> None:
         read, rejected = self.records()

@@ -44,6 +44,8 @@ def _plain_errors() -> Iterator[None]:
             raise BnsparkError("Spark's Java process ended unexpectedly. Run the command again.") from error
         report = str(error)
         if sealed := unseal_error(report):
+            if isinstance(sealed, OSError) and re.search("No such file|Permission denied", str(sealed)):
+                sealed = OSError(f"{sealed}. Every executor must be able to reach the driver's files.")
             raise sealed from None
         for sign, message in _CAUSES.items():
             if sign in report:

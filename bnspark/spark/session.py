@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +35,7 @@ _LOCAL = {
     "spark.locality.wait": "0",
 }
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+_PATIENCE = 5  # seconds
 _IN_ONE_PROCESS = re.compile(r"local(\[(\*|[1-9]\d*)(\s*,\s*\d+)?\])?")
 _ELSEWHERE = re.compile(r"local-cluster\[.+\]|yarn|(spark|k8s)://.+")
 # With any of these the user has taken Java's options or class path in hand.
@@ -88,11 +89,10 @@ class Launch:
                 "SPARK_LOCAL_IP": "127.0.0.1",  # which also spares a look-up of this machine's name
             }
         settings = SparkConf().setAll([("spark.master", self._master)] if self._master else [])
-        with tempfile.TemporaryFile() as log, _default_variables(variables):
+        with tempfile.TemporaryFile() as log:
+            options = _PopenOptions(variables, stdout=log, stderr=2 if self._verbose else log)
             try:
-                self._gateway = launch_gateway(
-                    settings, {"stdout": log, "stderr": 2 if self._verbose else log}
-                )
+                self._gateway = launch_gateway(settings, options)
             except PySparkException as error:
                 if self._archive:
                     self._archive.discard()
@@ -138,7 +138,7 @@ class Launch:
 
     def _finish(self) -> None:
         self._abandoned = True
-        self._context.exception()  # waits: a start that is cut short leaves files behind
+        wait([self._context], _PATIENCE)  # a start that is cut short leaves files behind
         java = self._gateway and self._gateway.proc
         if java and self._archive and self._archive.pending:
             if not self.used:
@@ -173,26 +173,28 @@ def _has_log_settings(jvm: Any) -> bool:
     return named or loader.getResource("log4j2.properties") is not None
 
 
-@contextmanager
-def _default_variables(variables: dict[str, str]) -> Iterator[None]:
-    """Spark reads these from the environment, and ranks them below its own settings files."""
-    added = {name: value for name, value in variables.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            del os.environ[name]
+class _PopenOptions(dict[str, Any]):
+    """Adds variables to Java's environment, under the user's own. Spark ranks them below its settings files.
+
+    PySpark fills in the environment itself, and changing this process's from a thread is not safe.
+    """
+
+    def __init__(self, variables: dict[str, str], **options: Any) -> None:
+        super().__init__(options)
+        self._variables = variables
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        super().__setitem__(name, self._variables | value if name == "env" else value)
 
 
 def spark_engine(
     name: str, master: str | None, verbose: bool, early: bool
 ) -> AbstractContextManager["Engine"]:
-    """An engine on the active context, or on a new one. If `early`, that starts now, ahead of its use."""
+    """An engine on the active context, or on a new one. If `early`, a local one starts now."""
     if master and not (_IN_ONE_PROCESS.fullmatch(master) or _ELSEWHERE.fullmatch(master)):
         raise UsageError(f"--master {master} is none of local[N], spark://HOST:PORT, yarn and k8s://URL.")
     active = SparkContext._active_spark_context
-    if early and not active and not submitted():
+    if early and not active and not submitted() and _IN_ONE_PROCESS.fullmatch(master or "local"):
         _launch(name, master, verbose)
 
     @contextmanager
