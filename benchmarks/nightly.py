@@ -51,19 +51,19 @@ def _rows(folders: Folders, records: int) -> Iterator[list[object]]:
         "`export --since 1`": ("export", archive, "--since", 1, "--out", out, "--overwrite"),
         "`export`": ("export", archive, "--out", out, "--overwrite"),
     }
-    shares_of: list[float] = []
+    full = 0.0
     for name, command in commands.items():
         stored = _megabytes(archive)
         timing = timed([*BNSPARK, *command], folders.work)
         summary = json.loads(Path(f"{archive if command[0] == 'reindex' else out}.summary.json").read_text())
         # Java starts while the model loads, so both are set aside, for every command alike.
         rest = summary["seconds"]["total"] - summary["seconds"]["loading"] - summary["seconds"]["start"]
-        shares_of = shares_of or [rest]
+        full = full or rest
         yield [
             name,
             f"{timing.seconds:.1f}",
             f"{rest:.1f}",
-            f"{rest / shares_of[0]:.2f}",
+            f"{rest / full:.2f}",
             f"{summary['counts'].get('scored', records * (command[0] == 'index')):,}",
             f"{_megabytes(archive) - stored:.1f}",
             f"{timing.worker_mb:.0f}",

@@ -14,10 +14,8 @@ from bnspark.indexer.model import Indexer
 EXAMPLE = Path(bnspark.__file__).parent / "example"
 TRAINING = [json.loads(line) for line in (EXAMPLE / "train.jsonl").read_text().splitlines()]
 TEXTS = [row["text"] for row in TRAINING]
-# The query of docs/nightly.md.
-CURRENT = """SELECT document_id, results, confidence
-FROM (SELECT *, row_number() OVER (PARTITION BY document_id ORDER BY run DESC) AS age FROM archive) AS ranked
-WHERE age = 1 AND NOT removed"""
+MANUAL = (Path(__file__).parents[1] / "docs/nightly.md").read_text()
+CURRENT = MANUAL.split("```sql")[1].split("```")[0]
 
 
 @cache

@@ -13,8 +13,9 @@ from pathlib import Path
 import boto3
 import pytest
 from click.testing import CliRunner
+from deltalake import DeltaTable
 from moto.server import ThreadedMotoServer
-from nights import TEXTS, Catalogue, delta_rows
+from nights import CURRENT, TEXTS, Catalogue, delta_rows, uris
 
 from bnspark.archive.log import Archive
 from bnspark.cli.main import cli
@@ -200,7 +201,7 @@ def test_a_commit_whose_answer_is_lost_has_succeeded(changed, monkeypatch):
     assert catalogue.export() == new
 
 
-def test_nights_on_spark_through_a_file_uri(tmp_path, spark_cli, run_cli, monkeypatch):
+def test_nights_on_spark_through_a_file_uri(tmp_path, spark, spark_cli, run_cli, monkeypatch):
     monkeypatch.setattr("bnspark.batch.reindex.bucket_capacity", lambda *_: 20)
     monkeypatch.setattr("bnspark.archive.sifting.MAX_SHARED_HASHES", 0)
     catalogue = Catalogue(tmp_path, spark_cli, archive=(tmp_path / "näin 100%").as_uri())
@@ -212,7 +213,9 @@ def test_nights_on_spark_through_a_file_uri(tmp_path, spark_cli, run_cli, monkey
     assert catalogue.export("--changes").keys() == {"r001"}
     catalogue.cli = run_cli
     assert catalogue.export() == catalogue.fresh()
-    assert (tmp_path / "näin 100%/_delta_log").is_dir()
+    spark.read.parquet(*DeltaTable(catalogue.archive).file_uris()).createOrReplaceTempView("archive")
+    current = {row.document_id: uris(row.results) for row in spark.sql(CURRENT).collect()}
+    assert current == {id: uris(row["results"]) for id, row in catalogue.export().items()}
 
 
 @pytest.fixture

@@ -123,10 +123,15 @@ class Bucket:
         path, order = f"{DATA}/{name}.parquet", pc.sort_indices(rows["document_id"])
         groups = (rows.take(order[start : start + _ROW_GROUP]) for start in range(0, len(rows), _ROW_GROUP))
         part = write_part(groups, store, f"{folder}/{path}", None)
-        if isinstance(store, fs.LocalFileSystem):
-            with open(part.path, "rb") as file:  # or a power cut could keep the commit and lose its data
-                os.fsync(file.fileno())
+        flush(store, part.path)
         return DataFile(path, part.rows, part.size)
+
+
+def flush(store: fs.FileSystem, path: str) -> None:
+    """Without this, a power cut could keep a later step and lose this file's content."""
+    if isinstance(store, fs.LocalFileSystem):
+        with open(path, "rb") as file:
+            os.fsync(file.fileno())
 
 
 def arrange(archive: str, files: Iterable[DataFile], count: int) -> list[Bucket]:

@@ -39,6 +39,7 @@ class ListFile:
     """A table whose header has been checked. A task reads its rows."""
 
     location: str
+    language: str  # helps to tell the encoding
     header: Header | None  # None for bare ids, one a line
     columns: tuple[int, ...]
 
@@ -49,7 +50,7 @@ class ListFile:
             yield batch
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        lines = read_lines(self.location)
+        lines = read_lines(self.location, language=self.language)
         header = self.header or Header(("id",), "\t", 0)
         for line, cells in read_rows(lines, header, self.location):
             if any(cells[len(header.names) :]):
@@ -72,18 +73,19 @@ def _column(keys: list[str], names: tuple[str, ...]) -> int | None:
     return next((keys.index(name) for name in names if name in keys), None)
 
 
-def _open(location: str, options: CorpusOptions, *wanted: tuple[str, ...]) -> ListFile:
+def _open(location: str, language: str, options: CorpusOptions, *wanted: tuple[str, ...]) -> ListFile:
     location = absolute(location)
-    names = ((*_IDS, column_key(options.id_column or "id")), *wanted)
+    names = ((column_key(options.id_column or _IDS[0]), *_IDS), *wanted)
     header = find_header(
-        read_lines(location), lambda keys: all(_column(keys, each) is not None for each in names)
+        read_lines(location, language=language),
+        lambda keys: all(_column(keys, each) is not None for each in names),
     )
     columns = tuple(_column(header.keys, each) or 0 for each in names) if header else (0,)
-    return ListFile(location, header, columns)
+    return ListFile(location, language, header, columns)
 
 
-def open_deleted(location: str, options: CorpusOptions) -> ListFile:
-    file = _open(location, options)
+def open_deleted(location: str, language: str, options: CorpusOptions) -> ListFile:
+    file = _open(location, language, options)
     first = next((line.strip() for line in read_lines(file.location) if line.strip()), "")
     if not file.header and (first.startswith(("{", "[")) or first.count(",") + first.count(";")):
         raise BnsparkError(
@@ -93,8 +95,8 @@ def open_deleted(location: str, options: CorpusOptions) -> ListFile:
     return file
 
 
-def open_decisions(location: str, options: CorpusOptions) -> ListFile:
-    file = _open(location, options, _SUBJECTS)
+def open_decisions(location: str, language: str, options: CorpusOptions) -> ListFile:
+    file = _open(location, language, options, _SUBJECTS)
     if not file.header:
         raise BnsparkError(
             f"{location} has no header with the columns document_id and uri. Decisions are CSV or TSV, with "
@@ -116,8 +118,8 @@ def deleted_items(file: ListFile) -> Iterator[Item]:
         yield "deleted", pa.record_batch([[cells[0] for _, cells in batch]], DELETED)
 
 
-def decision_items(file: ListFile, thesaurus: Thesaurus, language: str) -> Iterator[Item]:
-    resolver, uris = SubjectResolver(thesaurus, language), whole(thesaurus.concepts["uri"])
+def decision_items(file: ListFile, thesaurus: Thesaurus) -> Iterator[Item]:
+    resolver, uris = SubjectResolver(thesaurus, file.language), whole(thesaurus.concepts["uri"])
     for batch in file.rows():
         decided = [(line, cells) for line, cells in batch if all(cells[2:])]  # a blank decision is none yet
         lines, ids = [line for line, _ in decided], [cells[0] for _, cells in decided]

@@ -18,7 +18,7 @@ from deltalake.transaction import AddAction, RemoveAction
 from pyarrow import fs
 
 from bnspark import __version__
-from bnspark.archive.buckets import DATA, Bucket, DataFile, arrange
+from bnspark.archive.buckets import DATA, Bucket, DataFile, arrange, flush
 from bnspark.archive.rows import row_schema
 from bnspark.errors import BnsparkError
 from bnspark.store.files import absolute, resolve
@@ -156,11 +156,9 @@ class Archive:
     def buckets(self, run: int, count: int) -> list[Bucket]:
         return arrange(self.location, self.files(run), count)
 
-    def refuse_inside(self, locations: Iterable[str]) -> None:
-        """An archive in the corpus's folder would be read as records."""
-        for location in locations:
-            if f"{resolve(location)[1]}/".startswith(f"{self.path}/"):
-                raise BnsparkError(f"{location} lies inside the archive {self.name}. Keep the two apart.")
+    def refuse_inside(self, out: str) -> None:
+        if f"{resolve(out)[1]}/".startswith(f"{self.path}/"):
+            raise BnsparkError(f"{out} lies inside the archive {self.name}. Choose another place.")
 
     def prepare(self) -> None:
         """Make the archive, if this is its first run."""
@@ -203,6 +201,7 @@ class Archive:
                 commit_properties=CommitProperties({_KEY: facts}, max_commit_retries=0),
                 post_commithook_properties=PostCommitHookProperties(False, False),
             )
+            flush(self.store, f"{self.path}/_delta_log/{record.run:020}.json")
 
     def check_unrivalled(self) -> None:
         if (winner := Archive(self.location, True).next_run - 1) >= self.next_run:

@@ -25,7 +25,9 @@ def stored_hashes(buckets: Iterable[Bucket]) -> np.ndarray:
 def _among(hashes: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     if not len(ordered):
         return np.zeros(len(hashes), bool)
-    return np.asarray(ordered.take(np.searchsorted(ordered, hashes), mode="clip") == hashes)
+    found, order = np.empty(len(hashes), bool), np.argsort(hashes)  # sorted look-ups miss the cache less
+    found[order] = ordered.take(np.searchsorted(ordered, hashes[order]), mode="clip") == hashes[order]
+    return found
 
 
 def _sift(

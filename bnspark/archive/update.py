@@ -122,7 +122,8 @@ def _save(
         return files
     records = len(rows) + len(untouched)
     dead = sum(file.rows for file in files) + changes - records
-    if regrouped or dead > _MAX_DEAD * records:
+    # Each bucket has its own limit, so that they are not all rewritten on one night.
+    if regrouped or dead > _MAX_DEAD * records * (1 - bucket.number / bucket.count / 2):
         parts, files = [rows, bucket.read(untouched, rows.schema)], ()
     elif len(files) >= _MAX_FILES:  # all but the oldest, which is the large one
         parts, keys = [rows, marks], bucket.keys(len(files) - 1)

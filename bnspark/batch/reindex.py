@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -20,12 +21,13 @@ from bnspark.archive.routing import Item, bucket_capacity, bucket_count, route, 
 from bnspark.archive.update import NAMED, Night, Outcome, update
 from bnspark.batch.index import report_fit
 from bnspark.batch.run import Run
-from bnspark.corpus.open import Corpus
+from bnspark.corpus.open import Corpus, open_corpus
 from bnspark.corpus.options import CorpusOptions
 from bnspark.corpus.records import document_batch
 from bnspark.engine import Dataset
 from bnspark.errors import BnsparkError
 from bnspark.indexer.suggester import Suggester
+from bnspark.text.analyzer import Analyzer
 
 _SHOWN = 10
 _COUNTS = ("records", "new", "changed", "removed", "unchanged", "decided")
@@ -38,6 +40,16 @@ _NOTES = {
     "unknown_decided": "ids in the --decisions file are not in the archive: {}.",
     "unknown_subjects": "subjects in the --decisions file are not in the thesaurus, on the lines {}.",
 }
+
+
+def open_changes(paths: Sequence[str], reading: CorpusOptions, analyzer: Analyzer) -> Corpus:
+    """The corpus of a partial night, which may have nothing in it."""
+    try:
+        return open_corpus(paths, reading, analyzer=analyzer)
+    except BnsparkError as error:
+        if not str(error).endswith("the corpus is empty."):
+            raise
+        return Corpus([], [], [])
 
 
 def result_settings(suggester: Suggester, reading: CorpusOptions) -> dict[str, Any]:
@@ -149,9 +161,10 @@ def _items(
     """Every record's id and hash, the subjects of those that changed, and the lists' rows."""
     last, settings = archive.latest, result_settings(suggester, reading)
     hasher = partial(content_hashes, settings=settings_hash(settings), html=suggester.indexer.analyzer.html)
-    with run.stage("loading"):  # while Java starts
-        deleted = options.deleted and open_deleted(options.deleted, reading)
-        decisions = options.decisions and open_decisions(options.decisions, reading)
+    language = suggester.indexer.analyzer.language
+    with run.stage("preparing"):  # while Java starts
+        deleted = options.deleted and open_deleted(options.deleted, language, reading)
+        decisions = options.decisions and open_decisions(options.decisions, language, reading)
         compared = settings == last.settings and not options.partial
         large = compared and last.records > sifting.MAX_SHARED_HASHES
         known = np.zeros(0, np.int64)
@@ -183,10 +196,9 @@ def _items(
     if deleted:
         items = engine.distribute([deleted]).map_partitions(lambda one: deleted_items(next(one))).union(items)
     if decisions:
-        language = suggester.indexer.analyzer.language
         items = (
             engine.distribute([decisions])
-            .map_partitions(lambda one: decision_items(next(one), shared().indexer.thesaurus, language))
+            .map_partitions(lambda one: decision_items(next(one), shared().indexer.thesaurus))
             .union(items)
         )
     return items

@@ -9,10 +9,10 @@ from bnspark.archive.options import KEEP_RUNS, ReindexOptions
 from bnspark.batch.options import RunOptions
 from bnspark.cli.corpus_options import corpus_options
 from bnspark.cli.options import (
-    parse_share,
     bundled,
     config_option,
     marc_code_option,
+    parse_share,
     run_options,
     start_run,
     suggest_options,
@@ -71,19 +71,14 @@ def reindex_command(
     with start_run("reindex", archive, inputs, run_options, settings, writes="archive") as run:
         with run.stage("loading"):
             from bnspark.archive.log import Archive
-            from bnspark.batch.reindex import reindex
+            from bnspark.batch.reindex import open_changes, reindex
             from bnspark.corpus.open import open_corpus
             from bnspark.indexer.model import Indexer
 
             opened, indexer = Archive(archive, create=True), Indexer.load(model)
             suggester = indexer.suggester(suggest_options)
-            documents = open_corpus(
-                corpus,
-                corpus_options,
-                analyzer=indexer.analyzer,
-                **({"allow_empty": True} if options.partial else {}),
-            )
-            opened.refuse_inside(documents.files)
+            opener = open_changes if options.partial else open_corpus
+            documents = opener(corpus, corpus_options, analyzer=indexer.analyzer)
         reindex(run, opened, suggester, documents, corpus_options, options)
 
 
@@ -118,7 +113,7 @@ def export_command(
             from bnspark.batch.export import export
 
             opened = Archive(archive)
-            opened.refuse_inside([out])
+            opened.refuse_inside(out)
             until = opened.run(number) if number else opened.latest
             start = opened.run(until.previous if since is None else since) if settings["changes"] else None
             if start and start.run > until.run:

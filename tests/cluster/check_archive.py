@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from commands import ROOT, SPARK_HOME, run
-from nights import TEXTS, Catalogue, by_id, read_jsonl
+from nights import EXAMPLE, MANUAL, TEXTS, Catalogue, by_id, read_jsonl
 from standalone import PRIVATE_MOUNTS
 
 from bnspark.archive.update import update
@@ -75,3 +75,21 @@ def test_a_full_disk_leaves_the_last_run(catalogue, tmp_path):
     (said,) = (tmp_path / "said").read_text().splitlines()
     assert "No space left on device" in said
     assert by_id(read_jsonl(tmp_path / "after.jsonl")) == new
+
+
+def test_the_manuals_recipe_delivers_a_night_that_failed(tmp_path, run_cli):
+    catalogue, path = Catalogue(tmp_path, run_cli), f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    run_cli("compile", EXAMPLE / "thesaurus.ttl", "--language", "en", "--out", tmp_path / "model")
+    script = catalogue.file(
+        "nightly.sh", next(block for block in MANUAL.split("```sh") if "#!" in block).split("```")[0]
+    )
+    catalogue.file("decisions.csv", "document_id,uri")
+    catalogue.corpus = tmp_path / "catalogue/records.jsonl"
+    catalogue.corpus.parent.mkdir()
+    for status, delivered in [(0, "1"), (7, "1"), (0, "3")]:
+        catalogue.write()
+        catalogue.file("deliver", f"exit {status}").chmod(0o755)
+        run("sh", script, cwd=tmp_path, status=status, PATH=path)
+        assert (tmp_path / "delivered").read_text().strip() == delivered
+        catalogue.records["new"] = TEXTS[0]
+    assert by_id(read_jsonl(tmp_path / "changes.jsonl")).keys() == {"new"}
