@@ -36,29 +36,14 @@ def _forward(
 
 
 @leaf
-def _backward(
-    features: np.ndarray,
-    values: np.ndarray,
-    arc_offsets: np.ndarray,
-    arc_targets: np.ndarray,
-    scales: np.ndarray,
-    margins: np.ndarray,
-    floor: np.float32,
-    importance: np.float32,
-    own: np.ndarray,
-    rate: np.float32,
-    weights: np.ndarray,
-    squares: np.ndarray,
+def _step(
+    errors: np.ndarray, scales: np.ndarray, rate: np.float32, weights: np.ndarray, squares: np.ndarray
 ) -> None:
-    """Step the weights of every target that the document misplaces, which is few of those it reaches."""
-    for i in range(len(features)):
-        for arc in range(np.uint64(arc_offsets[features[i]]), np.uint64(arc_offsets[features[i] + 1])):
-            target = arc_targets[arc]
-            if margins[target] > floor:
-                error = own[target] if own[target] <= 0 else importance * (margins[target] - floor)
-                gradient = error * values[i] * scales[arc]
-                squares[arc] += gradient * gradient
-                weights[arc] -= rate * scales[arc] * gradient / np.sqrt(squares[arc])
+    for i in range(len(weights)):
+        gradient = errors[i] * scales[i]
+        square = squares[i] + gradient * gradient
+        squares[i] = square
+        weights[i] -= rate * scales[i] * gradient / np.sqrt(square)
 
 
 @leaf
@@ -79,7 +64,6 @@ def _one_pass(
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
     positives: tuple[np.ndarray, np.ndarray],
     arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
-    order: np.ndarray,
     importance: np.ndarray,
     rate: np.float32,
     bias: np.float32,
@@ -90,23 +74,26 @@ def _one_pass(
     row_offsets, row_features, row_values = rows
     positive_offsets, positive_targets = positives
     arc_offsets, arc_targets, scales = arcs
-    floor = np.float32(-1 - bias)  # a negative above this sum has a loss
-    own = np.ones(len(margins), np.float32)  # the error of the document's own targets, and 1 for the rest
-    for row in order:
+    floor, zero = np.float32(-1 - bias), np.float32(0)  # a negative whose sum is above the floor has a loss
+    own = np.zeros(len(margins), np.float32)  # the errors of the document's own targets
+    errors = np.empty(len(margins), np.float32)
+    for row in range(len(importance)):
         features = row_features[row_offsets[row] : row_offsets[row + 1]]
         values = row_values[row_offsets[row] : row_offsets[row + 1]]
         targets = positive_targets[positive_offsets[row] : positive_offsets[row + 1]]
         _forward(features, values, arc_offsets, arc_targets, weights, margins)
         for target in targets:
-            own[target] = min(margins[target] + bias - 1, 0)
-            margins[target] = np.inf if own[target] < 0 else floor
-        _backward(
-            features, values, arc_offsets, arc_targets, scales, margins,
-            floor, importance[row], own, rate, weights, squares,
-        )  # fmt: skip
+            own[target], margins[target] = min(margins[target] + bias - 1, 0), floor
+        for i in range(len(features)):
+            # About half the arcs need no step, but stepping all of them at once beats choosing.
+            arcs_of = slice(arc_offsets[features[i]], arc_offsets[features[i] + 1])
+            reached, value, weight = arc_targets[arcs_of], values[i], importance[row]
+            for j in range(len(reached)):
+                errors[j] = value * (weight * max(margins[reached[j]] - floor, zero) + own[reached[j]])
+            _step(errors, scales[arcs_of], rate, weights[arcs_of], squares[arcs_of])
         _clear(features, arc_offsets, arc_targets, margins)
         for target in targets:
-            own[target], margins[target] = 1, 0
+            own[target] = margins[target] = 0
 
 
 def learn_weights(
@@ -132,7 +119,6 @@ def learn_weights(
         _flat(rows),
         _flat(positives)[:2],
         _flat(arcs),
-        np.arange(rows.shape[0]),
         importance.astype(np.float32),
         np.float32(schedule.rate),
         np.float32(schedule.bias),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bnspark.batch.run import Run
 from bnspark.corpus.open import open_corpus
 from bnspark.corpus.options import CorpusOptions
+from bnspark.corpus.source import Need
 from bnspark.indexer.options import TrainOptions
 from bnspark.indexer.training import compile_indexer, train_indexer
 from bnspark.text.analyzer import Analyzer
@@ -26,7 +27,7 @@ def build_indexer(
 ) -> None:
     """Train on the corpus if it is labelled. Otherwise it is background text, and may be left out."""
     analyzer = Analyzer.for_language(language, html)
-    need = "subjects" if labelled else None
+    need: Need = "subjects" if labelled else None
     corpus = open_corpus(corpus_paths, corpus_options, need, analyzer) if corpus_paths else None
     with run.stage("reading the thesaurus"):
         thesaurus = read_thesaurus(thesaurus_path, analyzer.language, thesaurus_options)

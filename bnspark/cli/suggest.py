@@ -40,7 +40,7 @@ def suggest_command(
 
 def _standard_input(encoding: str | None) -> str:
     try:
-        return click.get_binary_stream("stdin").read().decode(encoding or "utf-8-sig")
+        return sys.stdin.buffer.read().decode(encoding or "utf-8-sig")
     except LookupError as error:
         raise UsageError(f"--encoding: {error}") from error
     except UnicodeError as error:

@@ -9,6 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bnspark.arrays import whole
+from bnspark.corpus.values import as_languages, as_names, as_subjects
+
 # id and text are never null. The rest is null where the corpus lacks it or the job did not ask for it.
 DOCUMENTS = pa.schema(
     [
@@ -49,6 +52,11 @@ class Split(Protocol):
     def read(self) -> Iterator[Chunk]: ...
 
 
+def _column(values: Any) -> pa.Array:
+    is_arrow = isinstance(values, pa.Array | pa.ChunkedArray)
+    return whole(values if is_arrow else pa.array(values, from_pandas=True))  # pandas marks a gap with NaN
+
+
 def document_batch(
     texts: Sequence[str | None] | pa.Array,
     *,
@@ -57,18 +65,17 @@ def document_batch(
     labels: Sequence[str] | pa.Array | None = None,
     languages: Sequence[str | None] | pa.Array | None = None,
 ) -> pa.RecordBatch:
-    """Documents held in memory. Without ids they are numbered from 0."""
-    count = len(texts)
-    text = pa.array(texts, pa.large_string()).fill_null("")
+    """Documents held in memory, read as a file's would be. Without ids they are numbered from 0."""
+    text = _column(texts).cast(pa.large_string()).fill_null("")
     given = [
-        pa.array(range(count)).cast(pa.string()) if ids is None else ids,
+        pa.array(np.arange(len(text))) if ids is None else _column(ids),
         text,
-        subjects,
-        labels,
-        languages,
+        None if subjects is None else as_subjects(_column(subjects)),
+        None if labels is None else as_names(_column(labels)),
+        None if languages is None else as_languages(_column(languages)),
     ]
     columns = [
-        pa.nulls(count, field.type) if values is None else pa.array(values, field.type)
+        pa.nulls(len(text), field.type) if values is None else values.cast(field.type)
         for field, values in zip(DOCUMENTS, given, strict=True)
     ]
     return pa.RecordBatch.from_arrays(columns, schema=DOCUMENTS)

@@ -6,15 +6,14 @@ import pyarrow as pa
 from bnspark.arrays import string_buffers
 from bnspark.hashing import bytes_key, find
 from bnspark.jit import kernel, leaf
-import os
 
-_MIN_LETTERS = int(os.environ.get("MINL", 4))
+_MIN_LETTERS = 4  # shorter words turn up inside others by chance
 FIRST, MIDDLE, LAST = range(3)
 
 
-def split_compounds(terms: pa.Array, term_table: np.ndarray, phrases) -> np.ndarray:
-    """For each term, the numbers of the longest label terms at its start, middle and end, or -1."""
-    return _split(*string_buffers(terms), term_table, phrases.plain_lengths, _MIN_LETTERS)
+def split_compounds(terms: pa.Array, term_table: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """For each term, the longest usable label terms at its start, middle and end, or -1."""
+    return _split(*string_buffers(terms), term_table, usable)
 
 
 @leaf
@@ -24,9 +23,7 @@ def _known(data: np.ndarray, start: int, end: int, table: np.ndarray, usable: np
 
 
 @kernel
-def _split(
-    offsets: np.ndarray, data: np.ndarray, table: np.ndarray, usable: np.ndarray, _MIN_LETTERS
-) -> np.ndarray:
+def _split(offsets: np.ndarray, data: np.ndarray, table: np.ndarray, usable: np.ndarray) -> np.ndarray:
     parts = np.full((len(offsets) - 1, 3), -1, np.int32)
     at = np.empty(len(data) + 1, np.int64)  # where each letter of the current term starts
     for term in range(len(parts)):

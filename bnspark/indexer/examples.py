@@ -22,7 +22,6 @@ from bnspark.text.tokens import Tokens
 from bnspark.thesaurus.model import Thesaurus
 from bnspark.thesaurus.subjects import SubjectResolver
 
-MIN_PAIR_DOCUMENTS = 2  # most pairs occur once, and those teach next to nothing
 MAX_FEATURES = 1 << 20
 _UNKNOWN_KEPT = 1000
 
@@ -131,15 +130,12 @@ def _frequencies(examples: Examples) -> pa.Table:
     return pa.table({"key": keys, "kind": kinds, "documents": documents})
 
 
-def frequent_enough(keys: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
-    return frequencies >= np.where(is_pair(keys), MIN_PAIR_DOCUMENTS, 1)
-
-
 def _commonest(table: pa.Table, limit: int) -> pa.Table:
-    is_feature = numbers(table["kind"]) == _FEATURE
-    features = table.filter(is_feature & frequent_enough(numbers(table["key"]), numbers(table["documents"])))
-    features = features.sort_by([("documents", "descending"), ("key", "ascending")])
-    return pa.concat_tables([features.take(np.arange(min(limit, len(features)))), table.filter(~is_feature)])
+    """Keep the commonest features, in that order. Words come before pairs that are as common."""
+    keys, kinds, documents = (numbers(column) for column in table.columns)
+    order = np.lexsort((keys, is_pair(keys), -documents))
+    is_feature = kinds[order] == _FEATURE
+    return table.take(np.concatenate([order[is_feature][:limit], order[~is_feature]]))
 
 
 def _totals(
@@ -163,8 +159,8 @@ def _report(
     commonest = dict(sorted(unknown.items(), key=lambda item: (-item[1], item[0]))[:5])
     if not size and commonest:
         raise BnsparkError(
-            "No document has both words and a subject from the thesaurus. The commonest unknown subjects are: "
-            f"{', '.join(commonest)}. Check that the corpus was indexed with this thesaurus."
+            "No document has both words and a subject from the thesaurus. The commonest unknown subjects "
+            f"are: {', '.join(commonest)}. Check that the corpus was indexed with this thesaurus."
         )
     if not size:
         raise BnsparkError("No document has both words and a subject, so there is nothing to learn from.")

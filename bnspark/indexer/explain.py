@@ -26,7 +26,7 @@ class Contributions(NamedTuple):
 
 
 class Reasons(NamedTuple):
-    """Each array of `matches`, `neighbours` and `terms` starts with the suggestions that its items are for."""
+    """The first array of `matches`, `neighbours` and `terms` has the suggestion that each item is for."""
 
     labels: np.ndarray  # per suggestion: a label's number, or -1
     partial: np.ndarray  # per suggestion: the text has only some of the label's words, or has them apart

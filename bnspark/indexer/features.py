@@ -6,18 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bnspark.hashing import chain, find
-from bnspark.indexer.tables import scaled, unit_rows, with_values
+from bnspark.indexer.tables import with_values
 from bnspark.jit import kernel
 from bnspark.text.tokens import Tokens
-from bnspark.text.words import NUMBER, SENTENCE, STOP
+from bnspark.text.words import SENTENCE, STOP
 
-import os
-
-# Titles come first, so the opening words count up to this much more than later ones.
-_LEAD_BOOST = float(os.environ.get("LEAD_BOOST", 2))
-_LEAD_WORDS = float(os.environ.get("LEAD_WORDS", 12))
-_PART_WEIGHT = float(os.environ.get("PART_WEIGHT", 0.5))
-_PAIR_WEIGHT = float(os.environ.get("PAIR_WEIGHT", 0.5))
+# Titles come first, so about this many opening words count up to twice.
+_LEAD_WORDS = 12
+_PART_WEIGHT = _PAIR_WEIGHT = 0.5
 _PAIR_BIT = np.uint64(1 << 25)
 
 
@@ -59,31 +55,13 @@ def rich_occurrences(tokens: Tokens, parts: np.ndarray | None = None) -> Occurre
     if parts is None:
         parts = np.zeros((len(keys), 0), np.uint64)
     return Occurrences(
-        *_rich_occurrences(
-            tokens.offsets,
-            tokens.term,
-            tokens.flags,
-            keys,
-            word_features(parts),
-            _LEAD_BOOST,
-            _LEAD_WORDS,
-            _PART_WEIGHT,
-            _PAIR_WEIGHT,
-        )
+        *_rich_occurrences(tokens.offsets, tokens.term, tokens.flags, keys, word_features(parts))
     )
 
 
 @kernel
 def _rich_occurrences(
-    token_offsets: np.ndarray,
-    terms: np.ndarray,
-    flags: np.ndarray,
-    term_keys: np.ndarray,
-    parts: np.ndarray,
-    _LEAD_BOOST,
-    _LEAD_WORDS,
-    _PART_WEIGHT,
-    _PAIR_WEIGHT,
+    token_offsets: np.ndarray, terms: np.ndarray, flags: np.ndarray, term_keys: np.ndarray, parts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     room = len(terms) * (2 + parts.shape[1])
     keys, weights, tokens = (
@@ -99,7 +77,7 @@ def _rich_occurrences(
                 previous = -1
             if flags[token] & STOP:
                 continue
-            key, weight = term_keys[terms[token]], 1 + _LEAD_BOOST / (1 + (position / _LEAD_WORDS) ** 4)
+            key, weight = term_keys[terms[token]], 1 + 1 / (1 + (position / _LEAD_WORDS) ** 4)
             keys[n], weights[n], tokens[n, 0], tokens[n, 1], n = key, weight, token, token, n + 1
             if previous >= 0:
                 keys[n] = chain(term_keys[terms[previous]], key) | _PAIR_BIT

@@ -49,8 +49,8 @@ class Judged(NamedTuple):
         )
         return gains / np.cumsum(discounts)[np.clip(self.subjects, 1, 10) - 1]
 
-    def best_threshold(self, log_odds: np.ndarray) -> tuple[float, float]:
-        """The threshold on the top ten that gives the best mean F1 over documents, and that F1."""
+    def best_threshold(self, log_odds: np.ndarray) -> float:
+        """The threshold on the top ten that gives the best mean F1 over documents."""
         rows, _ = self.top_ten(log_odds)
         documents, scores, right = rows_of(self.offsets)[rows], logistic(log_odds[rows]), self.right[rows]
 
@@ -61,8 +61,7 @@ class Judged(NamedTuple):
             )
             return float(np.mean(2 * hits / (suggested + self.subjects)))
 
-        best, threshold = max((f1(step / 100), -step) for step in range(1, 81))
-        return -threshold / 100, best
+        return max((step / 100 for step in range(1, 81)), key=f1)
 
 
 def fit_gate(
@@ -73,16 +72,16 @@ def fit_gate(
     units: int,
     penalty: float,
     epochs: int,
-    importance: np.ndarray | None = None,
+    signs: np.ndarray | None = None,
 ) -> Gate:
     """Fit the log-odds to add to `start`, by Adam on the logistic loss.
 
     The penalty is on the sum of the losses and not their mean, so the less data, the nearer the gate is to 0.
+    A column whose sign is 1 may only raise the log-odds, and one whose sign is -1 only lower them.
     """
     random = np.random.default_rng(0)
     order = random.permutation(len(right))
     inputs, right, start = evidence[order], right[order].astype(np.float32), start[order].astype(np.float32)
-    importance = np.ones_like(right) if importance is None else importance[order].astype(np.float32)
     sample = inputs[:50_000]
     mean, scale = sample.mean(axis=0), np.maximum(sample.std(axis=0), 0.1)
     mean[ONE], scale[ONE] = 0, 1
@@ -91,28 +90,26 @@ def fit_gate(
     hidden = (random.normal(size=(len(mean), units)) / np.sqrt(len(mean))).astype(np.float32)
     hidden[:, 0] = 0
     output = np.eye(1, units, dtype=np.float32)[0]
-    decay = np.full(hidden.shape, penalty / importance.sum(), np.float32)
+    directions = np.resize([1, -1], units)  # rising units make the gate convex, and falling ones concave
+    decay = np.full(hidden.shape, penalty / len(right), np.float32)
     decay[ONE, 0] /= max(penalty, 1)  # the share of right candidates is learned from very little
     optimisers = _Adam(hidden), _Adam(output[1:])
     batches = -(-len(right) // _BATCH)
     steps = max(epochs * batches, _MIN_STEPS)
     for step in range(steps):
-        batch = (
-            slice(step % batches, None, batches)
-            if batches < 8
-            else slice(step % batches * _BATCH, (step % batches + 1) * _BATCH)
-        )
+        batch = slice(step % batches * len(right) // batches, (step % batches + 1) * len(right) // batches)
         active = inputs[batch] @ hidden
         slope = active > 0
         slope[:, 0] = True
         active *= slope
-        errors = (logistic(np.einsum("ij,j", active, output) + start[batch]) - right[batch]) * importance[
-            batch
-        ]
-        errors *= batches / len(right)
+        errors = logistic(np.einsum("ij,j", active, output) + start[batch]) - right[batch]
+        errors /= len(errors)
         rate = _RATE * min(1, 2 * (1 - step / steps), (step + 1) / 20)
         optimisers[0].step(inputs[batch].T @ (slope * errors[:, None]) * output + decay * hidden, rate)
         optimisers[1].step(np.einsum("i,ij", errors, active)[1:] + decay[0, 0] * output[1:], rate)
+        if signs is not None:
+            hidden[hidden * signs[:, None] * directions < 0] = 0
+            output[output * directions < 0] = 0
     hidden /= scale[:, None]
     hidden[ONE] -= np.einsum("i,ij", mean, hidden)
     return Gate(hidden, output)

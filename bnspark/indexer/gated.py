@@ -13,19 +13,20 @@ from bnspark.arrays import numbers, rows_of
 from bnspark.counting import sum_by_key
 from bnspark.engine import Dataset
 from bnspark.indexer.arcs import Folds
-from bnspark.indexer.evidence import NAMES, Learned, Sources
+from bnspark.indexer.evidence import MARGIN, ONE, WIDTH, Learned, Sources
 from bnspark.indexer.examples import Examples, TrainingSet, training_set
 from bnspark.indexer.gate import Gate
 from bnspark.indexer.gate_fitting import Judged, fit_gate
 from bnspark.indexer.gated_scorer import GatedModel, Gatherer
 from bnspark.indexer.matcher import Matcher
-from bnspark.indexer.sources import CONCEPTS_PER_TERM, commonness, compile_sources, learn_sources
+from bnspark.indexer.sources import CONCEPTS_PER_TERM, compile_sources, learn_sources
 from bnspark.text.analyzer import Analyzer
 from bnspark.text.tokens import Tokens
 from bnspark.thesaurus.model import Thesaurus
 
 GATE_DOCUMENTS = 16_000  # held out for the gate, at most: more no longer improves it
 _MAX_FOLDS = 5
+_ENOUGH_DOCUMENTS = 1000  # with fewer, the trained gate must prove that it beats the untrained one
 
 Built = tuple[GatedModel, float, dict[str, Any]]  # with the best threshold, and a report
 
@@ -33,8 +34,8 @@ Built = tuple[GatedModel, float, dict[str, Any]]  # with the best threshold, and
 def untrained_gate() -> tuple[Gate, float]:
     """The gate that benchmarks/fit_gate.py fitted once for all thesauri, and its threshold."""
     fitted = json.loads(files(__package__).joinpath("untrained_gate.json").read_text(encoding="utf-8"))
-    unused = [0.0] * len(fitted["output"])
-    hidden = np.array([fitted["hidden"].get(name, unused) for name in NAMES], np.float32)
+    hidden = np.zeros((WIDTH, len(fitted["output"])), np.float32)
+    hidden[: len(fitted["hidden"])] = fitted["hidden"]
     return Gate(hidden, np.array(fitted["output"], np.float32)), fitted["threshold"]
 
 
@@ -43,29 +44,27 @@ def compile_gated(
 ) -> Built:
     sources, (gate, threshold), report = compile_sources(thesaurus, labels, analyzer), untrained_gate(), {}
     if background is not None:
-        sources, report["background_documents"] = with_background(sources, analyzer, background)
+        sources, report["background_words"] = with_background(sources, analyzer, background)
     return GatedModel(sources, gate), threshold, report
 
 
 def with_background(
     sources: Sources, analyzer: Analyzer, documents: Dataset[pa.RecordBatch]
 ) -> tuple[Sources, int]:
-    """Sources that know how common each label is in these documents, and how many there were."""
+    """Sources that know how common each label is in these documents, and how many words those have."""
     shared = documents.engine.share(Matcher(sources.lexicon.phrases))
 
     def count(batch: pa.RecordBatch) -> pa.Table:
-        presence = shared().presence(shared().text(analyzer.tokens(batch)))
-        phrases, counts = np.unique(presence.indices, return_counts=True)
-        # The row after the last phrase counts the documents.
-        return pa.table(
-            {"phrase": np.append(phrases, presence.shape[1]), "documents": np.append(counts, len(batch))}
-        )
+        text = shared().text(analyzer.tokens(batch))
+        counts = np.append(shared().phrase_counts(text).sum(axis=0), len(text.term))  # the last counts words
+        return pa.table({"phrase": np.flatnonzero(counts), "count": counts[counts > 0]})
 
     counts = np.zeros(len(sources.lexicon.phrases.keys) + 1, np.int64)
     for table in sum_by_key(documents.map(count), ["phrase"]).collect("Counting labels"):
-        counts[numbers(table["phrase"])] = numbers(table["documents"])
-    learned = sources.learned._replace(background=commonness(counts[:-1], counts[-1]))
-    return sources._replace(learned=learned), int(counts[-1])
+        counts[numbers(table["phrase"])] = numbers(table["count"])
+    # By words and not by documents, since every book has every common label. One word in fifty gives about 1.
+    commonness = np.log1p(5000 * counts[:-1] / (counts[-1] + 5000)) / np.log(100)
+    return sources._replace(background=commonness.astype(np.float32)), int(counts[-1])
 
 
 def train_gated(
@@ -85,7 +84,7 @@ def train_gated(
         )
         judged = judge_folds(training, sources, held_out, analyzer, folds)
     gate = trained_gate(judged)
-    threshold, f1 = judged.best_threshold(gate.log_odds(judged.offsets, judged.evidence))
+    threshold = judged.best_threshold(gate.log_odds(judged.offsets, judged.evidence))
     report = training.report | {"gate_documents": len(judged.subjects), "best_threshold": threshold}
     return GatedModel(sources._replace(learned=learned), gate), threshold, report
 
@@ -98,10 +97,8 @@ def _folds(size: int) -> Folds:
 
 def judge(gatherer: Gatherer, tokens: Tokens, subjects: csr_array) -> Judged:
     """The candidates of documents whose subjects are known."""
-    parts, everything = [], np.ones(subjects.shape[1], bool)
-    for documents, offsets, concepts, evidence in gatherer.candidates(
-        gatherer.observe(tokens), everything, 10
-    ):
+    parts = []
+    for documents, offsets, concepts, evidence in gatherer.candidates(gatherer.observe(tokens)[0]):
         own, count = subjects[documents], offsets[-1]
         pairs = rows_of(offsets).astype(np.int64) << 32 | concepts[:count]
         right = np.isin(pairs, rows_of(own.indptr).astype(np.int64) << 32 | own.indices)
@@ -133,7 +130,32 @@ def judge_folds(
 def trained_gate(judged: Judged) -> Gate:
     """The untrained gate, plus a correction that is as large as the documents can justify."""
     prior, _ = untrained_gate()
+    # Learned weights are of some use before there are enough documents to measure how much.
+    prior.hidden[MARGIN, 0] = 1.5 * min(len(judged.subjects) / 10, 1)
     if not len(judged.right):
         return prior
+    if len(judged.subjects) < _ENOUGH_DOCUMENTS and not _improves(prior, judged):
+        # Too little to go on: keep the untrained ranking, and only shift its scores.
+        return prior.plus(_correction(prior, judged, shift_only=True))
+    return prior.plus(_correction(prior, judged))
+
+
+def _correction(prior: Gate, judged: Judged, shift_only: bool = False) -> Gate:
     start = prior.log_odds(judged.offsets, judged.evidence)
-    return prior.plus(fit_gate(judged.evidence, judged.right, start, units=32, penalty=10, epochs=8))
+    evidence = judged.evidence * (np.arange(WIDTH) == ONE) if shift_only else judged.evidence
+    penalty = 10 + 12_000 / (len(judged.subjects) + 10)
+    return fit_gate(evidence, judged.right, start, units=1 if shift_only else 17, penalty=penalty, epochs=8)
+
+
+def _improves(prior: Gate, judged: Judged) -> bool:
+    """Whether a correction ranks better by more than chance, on documents that it was not fitted on."""
+    documents, gains = np.arange(len(judged.subjects)), []
+    for part in range(3):
+        fitted, tried = judged.take(documents[documents % 3 != part]), judged.take(documents[part::3])
+        if not len(fitted.right) or len(tried.subjects) < 3:
+            return False
+        gates = prior, prior.plus(_correction(prior, fitted))
+        before, after = (tried.gains(gate.log_odds(tried.offsets, tried.evidence)) for gate in gates)
+        gains.append(after - before)
+    gain = np.concatenate(gains)
+    return bool(gain.mean() > gain.std() / np.sqrt(len(gain)))

@@ -1,36 +1,25 @@
 """The default method's reasons, read from what it observed while it scored."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from bnspark.arrays import group_offsets, rows_of
 from bnspark.indexer.evidence import Sources
 from bnspark.indexer.explain import MATCHES, NEIGHBOURS, RELATIONS, TERMS, Reasons, contributions
-from bnspark.indexer.phrases import FIRST_TOKEN, LAST_TOKEN, PHRASE, WEAKNESS, QUALITIES, Matches, Text
+from bnspark.indexer.gathering import Observed
+from bnspark.indexer.phrases import FIRST_TOKEN, LAST_TOKEN, PHRASE, QUALITIES, WEAKNESS, Text
 from bnspark.indexer.ranking import Ranking
-from bnspark.indexer.tables import Table, selected, sparse
+from bnspark.indexer.tables import Table
 from bnspark.text.words import STOP
-
-
-class Observed(NamedTuple):
-    """A batch of documents, as the model's tables know it."""
-
-    text: Text
-    matches: Matches
-    rows: Table  # tf-idf of the learned features
-    spans: np.ndarray  # each feature occurrence's first and last token
-    origins: np.ndarray  # for each entry of `rows`, its first occurrence
-    known: np.ndarray  # per distinct term
-    leaders: np.ndarray  # [documents, n]: the concepts that passed evidence to their neighbours,
-    strengths: np.ndarray  # and how strongly
 
 
 def _rows(offsets: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Table:
     return Table(offsets.astype(np.uint64), columns.astype(np.uint32), values.astype(np.float32))
 
 
-def gated_reasons(sources: Sources, observed: Observed, ranking: Ranking) -> Reasons:
+def gated_reasons(
+    sources: Sources, observed: Observed, feature_spans: np.ndarray, ranking: Ranking
+) -> Reasons:
+    """`feature_spans` has the first and last token of each entry of the observed rows."""
     offsets, concepts, _ = ranking
     senses, found = sources.lexicon.senses, observed.matches.found
     matches = _rows(observed.matches.offsets, found[:, PHRASE], QUALITIES[found[:, WEAKNESS]])
@@ -52,7 +41,7 @@ def gated_reasons(sources: Sources, observed: Observed, ranking: Ranking) -> Rea
         partial=partial,
         matches=(np.concatenate([whole.suggestions, suggestions]), spans),
         neighbours=_neighbours(sources, observed, offsets, concepts),
-        terms=(terms.suggestions, observed.spans[observed.origins[terms.entries]], terms.amounts),
+        terms=(terms.suggestions, feature_spans[terms.entries], terms.amounts),
     )
 
 

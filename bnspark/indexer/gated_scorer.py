@@ -6,19 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from bnspark.hashing import find_all, key_table
-from bnspark.indexer import evidence
-from bnspark.indexer.evidence import Sources
-from bnspark.indexer.features import feature_rows, tf_idf, word_features
+from bnspark.indexer.evidence import WIDTH, Sources
+from bnspark.indexer.explain import Reasons
+from bnspark.indexer.features import Occurrences, Rows, feature_rows, tf_idf, word_features
 from bnspark.indexer.gate import Gate, keep_best, logistic
-from bnspark.indexer.gated_reasons import Observed, gated_reasons
+from bnspark.indexer.gated_reasons import gated_reasons
+from bnspark.indexer.gathering import MAX_LEADERS, Observed, Quotas, gather
 from bnspark.indexer.matcher import Matcher
 from bnspark.indexer.ranking import Ranking
 from bnspark.indexer.scorer import Scored
 from bnspark.indexer.tables import Table
+from bnspark.indexer.workspace import Workspace, workspace
 from bnspark.text.tokens import Tokens
 
-_ROWS_AT_ONCE = 8192  # of evidence: they stay in the processor's cache until the gate has read them
-LIMITS = np.array([16, 20, 6, 8, 8, 6])
+_ROWS_AT_ONCE = 16_384  # of evidence: they stay in the processor's cache until the gate has read them
+_EVERYTHING = np.zeros(0, bool)
 
 
 class GatedModel(NamedTuple):
@@ -39,45 +41,38 @@ class Gatherer:
     def __init__(self, sources: Sources, matcher: Matcher | None = None) -> None:
         self.sources, self._matcher = sources, matcher or Matcher(sources.lexicon.phrases)
         self._features = key_table(sources.learned.feature_keys)
+        self._idle: list[Workspace] = []  # each call takes its own, so threads can share a model
 
-    def observe(self, tokens: Tokens) -> Observed:
-        learned, text = self.sources.learned, self._matcher.text(tokens)
+    def observe(self, tokens: Tokens) -> tuple[Observed, Occurrences, Rows]:
+        idf, text = self.sources.learned.idf, self._matcher.text(tokens)
         occurrences = self._matcher.occurrences(tokens, text)
-        counts, origins = feature_rows(occurrences, self._features, len(learned.idf))
-        known = (text.label_term >= 0) | (text.parts.max(axis=1) >= 0)
-        known |= find_all(self._features, word_features(tokens.keys)) >= 0
-        leaders = np.zeros((len(tokens), 8), np.uint32), np.zeros((len(tokens), 8), np.float32)
-        rows = Table.of(tf_idf(counts, learned.idf))
-        return Observed(text, self._matcher.matches(text), rows, occurrences.tokens, origins, known, *leaders)
+        rows = feature_rows(occurrences, self._features, len(idf))
+        leaders = (np.zeros((len(tokens), MAX_LEADERS), dtype) for dtype in (np.uint32, np.float32))
+        weighted = Table.of(tf_idf(rows.counts, idf))
+        return Observed(text, self._matcher.matches(text), weighted, *leaders), occurrences, rows
 
-    def candidates(self, observed: Observed, allowed: np.ndarray, limit: int) -> Iterator[Candidates]:
-        limits = LIMITS.copy()
-        limits[:5] += max(limit - 20, 0)
-        most = int(limits[:5].sum()) + 40
-        step = max(_ROWS_AT_ONCE // most, 1)
-        scratch = evidence.scratch(self.sources, most)
-        offsets, concepts = np.zeros(step + 1, np.int64), np.zeros(step * most, np.int32)
-        values = np.empty((step * most, evidence.WIDTH), np.float32)
-        count = len(observed.leaders)
+    def known(self, tokens: Tokens, observed: Observed) -> np.ndarray:
+        in_labels = (observed.text.label_term >= 0) | (observed.text.parts >= 0).any(axis=1)
+        return in_labels | (find_all(self._features, word_features(tokens.keys)) >= 0)
+
+    def candidates(
+        self, observed: Observed, allowed: np.ndarray = _EVERYTHING, limit: int = 10
+    ) -> Iterator[Candidates]:
+        quotas, count = Quotas.for_limit(limit), len(observed.leaders)
+        step = max(min(_ROWS_AT_ONCE // quotas.most, count), 1)
+        room = step * quotas.most + 1
+        concepts, evidence = np.zeros(room, np.uint32), np.zeros((room, WIDTH), np.float32)
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = workspace(self.sources)
         for first in range(0, count, step):
-            end = min(first + step, count)
-            evidence.gather(
-                self.sources,
-                scratch,
-                observed.text,
-                observed.matches,
-                observed.rows,
-                allowed,
-                limits,
-                first,
-                end,
-                offsets,
-                concepts,
-                values,
-                observed.leaders,
-                observed.strengths,
-            )
-            yield Candidates(slice(first, end), offsets[: end - first + 1], concepts, values)
+            documents = slice(first, min(first + step, count))
+            offsets = np.zeros(documents.stop - first + 1, np.int64)
+            gather(self.sources, space, observed, allowed, quotas, first, offsets, concepts, evidence)
+            yield Candidates(documents, offsets, concepts[: offsets[-1]], evidence[: offsets[-1]])
+            evidence[: offsets[-1]] = 0
+        self._idle.append(space)
 
 
 class GatedScorer:
@@ -85,15 +80,20 @@ class GatedScorer:
         self._gatherer, self._gate = Gatherer(model.sources), model.gate
 
     def score(self, tokens: Tokens, allowed: np.ndarray, limit: int) -> Scored:
-        observed = self._gatherer.observe(tokens)
+        gatherer = self._gatherer
+        observed, occurrences, rows = gatherer.observe(tokens)
         best, odds = np.full((len(tokens), limit), -1, np.int32), np.zeros((len(tokens), limit), np.float32)
-        for documents, offsets, concepts, values in self._gatherer.candidates(observed, allowed, limit):
+        for documents, offsets, concepts, evidence in gatherer.candidates(
+            observed, _EVERYTHING if allowed.all() else allowed, limit
+        ):
             keep_best(
-                offsets, concepts, self._gate.log_odds(offsets, values), best[documents], odds[documents]
+                offsets, concepts, self._gate.log_odds(offsets, evidence), best[documents], odds[documents]
             )
         ranking = Ranking.of(best, logistic(odds))
-        return Scored(
-            ranking,
-            observed.known,
-            lambda kept: gated_reasons(self._gatherer.sources, observed, ranking.filter(kept)),
-        )
+
+        def reasons(kept: np.ndarray) -> Reasons:
+            return gated_reasons(
+                gatherer.sources, observed, occurrences.tokens[rows.origins], ranking.filter(kept)
+            )
+
+        return Scored(ranking, gatherer.known(tokens, observed), reasons)

@@ -6,27 +6,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import group_offsets, numbers, offsets_of, rows_of, string_buffers
+from bnspark.arrays import group_offsets, numbers, rows_of
+from bnspark.hashing import key_table
+from bnspark.indexer.compounds import split_compounds
 from bnspark.indexer.features import inverse_frequencies
 from bnspark.indexer.labels import LabelTerms
 from bnspark.indexer.phrases import ACRONYM, CAPITALISED, LITERAL, MAX_WORDS, PLAIN, Phrases, label_keys
-from bnspark.indexer.compounds import split_compounds
-from bnspark.hashing import key_table, find_all
 from bnspark.indexer.tables import Table, scaled, sparse, strongest, unit_rows, with_values
 from bnspark.text.analyzer import Analyzer
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import CAPITALS, INITIAL, STOP, UNSPACED
 from bnspark.thesaurus.model import PREFERRED
 
-import os
-
 _QUALIFIER = r"\s+[(\[<][^()\[\]<>]*[)\]>](\s|$)"
 _INVERTED = r"^([^,]+), ([^,]+)$"
 # These bound the work that one word can cause, however many concepts share it.
 _CONCEPTS_PER_PHRASE = 24
-_CONCEPTS_PER_TERM = int(os.environ.get("CPT", 48))
+_CONCEPTS_PER_TERM = 48
 _LABELS_PER_CONCEPT = 12
-_PART_WEIGHT = float(os.environ.get("LPART", 0.5))
+_PART_WEIGHT = 0.5
 
 
 class Senses(NamedTuple):
@@ -38,6 +36,7 @@ class Senses(NamedTuple):
     shares: np.ndarray  # the sense's part of its phrase: they add up to 1
     preferred: np.ndarray
     unqualified: np.ndarray  # the label matches only without its bracketed qualifier
+    names: np.ndarray  # it starts with a capital, in a thesaurus whose labels often do not
     lengths: np.ndarray  # of the label, in bytes
     specificity: np.ndarray  # the summed idf of its terms
 
@@ -121,7 +120,7 @@ def _senses(
     by_share = np.lexsort((-shares, phrase))
     rank = np.arange(len(order)) - group_offsets(phrase, len(phrase_keys))[phrase[by_share]]
     kept = by_share[rank < _CONCEPTS_PER_PHRASE]
-    chosen = order[kept]
+    chosen, capital = order[kept], numbers(pc.match_substring_regex(forms.text, r"^\p{Lu}\p{Ll}"))
     return phrase_keys, Senses(
         offsets=group_offsets(phrase[kept], len(phrase_keys)).astype(np.uint64),
         concepts=concept[chosen].astype(np.uint32),
@@ -129,6 +128,7 @@ def _senses(
         shares=shares[kept].astype(np.float32),
         preferred=preferred[chosen].astype(np.uint8),
         unqualified=forms.unqualified[form[chosen]].astype(np.uint8),
+        names=(capital[form[chosen]] & (capital.mean() < 0.8)).astype(np.uint8),
         lengths=numbers(pc.binary_length(forms.text), np.int32)[form[chosen]],
         specificity=specificity[form[chosen]].astype(np.float32),
     )
@@ -147,7 +147,7 @@ def compile_lexicon(labels: pa.Table, concept_count: int, analyzer: Analyzer) ->
     terms = np.where(stop | (styles[rows] == ACRONYM), term_count, tokens.term)
     label_terms = LabelTerms.of(labels, rows[counted], terms[counted], term_count + 1, concept_count)
     vectors = label_terms.by_concept()
-    parts = split_compounds(tokens.terms, key_table(tokens.keys), phrases)
+    parts = split_compounds(tokens.terms, key_table(tokens.keys), phrases.plain_lengths)
     whole, column = np.nonzero(parts >= 0)
     vectors = vectors + vectors @ sparse(
         whole, parts[whole, column], _PART_WEIGHT, (term_count + 1, term_count + 1)

@@ -18,7 +18,7 @@ from bnspark.indexer.phrases import (
     Text,
     find_matches,
 )
-from bnspark.indexer.tables import sparse, with_values
+from bnspark.indexer.tables import sparse
 from bnspark.text.tokens import Tokens
 
 
@@ -29,7 +29,7 @@ class Matcher:
 
     def text(self, tokens: Tokens) -> Text:
         known = find_all(self._terms, tokens.keys)
-        parts = split_compounds(tokens.terms, self._terms, self.phrases)
+        parts = split_compounds(tokens.terms, self._terms, self.phrases.plain_lengths)
         return Text(tokens.offsets, tokens.term, tokens.flags, tokens.starts, tokens.ends, known, parts)
 
     def matches(self, text: Text) -> Matches:
@@ -40,15 +40,14 @@ class Matcher:
         keys[text.parts >= 0] = self.phrases.term_keys[text.parts[text.parts >= 0]]
         return rich_occurrences(tokens, keys)
 
-    def presence(self, text: Text) -> csr_array:
-        """Documents by phrases: 1 where the phrase stands on its own, not inside a longer phrase or word."""
+    def phrase_counts(self, text: Text) -> csr_array:
+        """Documents by phrases: how often each stands on its own, not inside a longer phrase or word."""
         matches = self.matches(text)
         free = matches.found[:, WEAKNESS] & (NESTED | HEAD | MODIFIER) == 0
         shape = (len(text.offsets) - 1, len(self.phrases.keys))
-        counts = sparse(rows_of(matches.offsets)[free], matches.found[free, PHRASE], 1, shape)
-        return with_values(counts, np.ones(counts.nnz, np.int8))
+        return sparse(rows_of(matches.offsets)[free], matches.found[free, PHRASE], np.int32(1), shape)
 
     def __call__(self, tokens: Tokens) -> tuple[Occurrences, csr_array]:
         """What training keeps of a batch."""
         text = self.text(tokens)
-        return self.occurrences(tokens, text), self.presence(text)
+        return self.occurrences(tokens, text), self.phrase_counts(text)

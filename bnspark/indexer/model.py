@@ -34,6 +34,9 @@ class Indexer:
     def __reduce__(self) -> tuple[Any, ...]:
         return Indexer, (self.stored,)
 
+    def __repr__(self) -> str:
+        return f"<Indexer {self.method}: {len(self.thesaurus):,} concepts, language {self.analyzer.language}>"
+
     @classmethod
     def compile(
         cls,

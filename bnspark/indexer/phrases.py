@@ -77,14 +77,10 @@ def _acronym_key(term_key: np.uint64, width: int, flags: int) -> np.uint64:
 
 def label_keys(tokens: Tokens, styles: np.ndarray, fixed_order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The keys under which labels are found, and the label that each key is for."""
-    widths = _letters(tokens)
+    widths = tokens.ends - tokens.starts
     keys = _label_keys(tokens.offsets, tokens.keys[tokens.term], tokens.flags, widths, styles, fixed_order)
     labels, column = np.nonzero(keys)
     return keys[labels, column], labels
-
-
-def _letters(tokens: Tokens) -> np.ndarray:
-    return tokens.ends - tokens.starts
 
 
 @kernel
@@ -218,7 +214,7 @@ def _literal_runs(
             count = _add(
                 found, count, find(table, key), first, token, COMMONPLACE if token - first < 2 else 0
             )
-        if all_stop and flags & INITIAL and not flags & SENTENCE:
+        if all_stop and flags & (INITIAL | CAPITALS | SENTENCE) == INITIAL:
             count = _add(found, count, find(table, chain(key, _CAPITALISED)), first, token, 0)
     return count
 

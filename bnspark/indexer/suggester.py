@@ -122,7 +122,7 @@ def _familiarity(tokens: Tokens, known: np.ndarray) -> np.ndarray:
 
 
 def _confidence(ranking: Ranking, familiarity: np.ndarray) -> np.ndarray:
-    """The mean of the first scores, each weighted by itself, so that one sure subject is enough to be sure."""
+    """The mean of the first scores, each weighted by itself, so that one sure subject is enough."""
     scores, documents = ranking.scores * (ranking.ranks() < _CONFIDENCE_RANKS), rows_of(ranking.offsets)
     total, squares = (np.bincount(documents, values, len(familiarity)) for values in (scores, scores**2))
     return squares / np.maximum(total, 1e-9) * np.clip(4 * (familiarity - FAMILIAR) + 0.5, 0.1, 1)

@@ -1,5 +1,6 @@
 """Learn the weights of the training arcs, in tasks over blocks of concepts."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,19 +10,18 @@ from scipy.sparse import csr_array, vstack
 from bnspark.indexer.arcs import Folds
 from bnspark.indexer.examples import Examples, TrainingSet
 from bnspark.indexer.features import tf_idf
-from bnspark.indexer.tables import selected, with_values
+from bnspark.indexer.tables import selected
 from bnspark.linear import Schedule, learn_weights
-
-import os
 
 SCHEDULE = Schedule(
     passes=int(os.environ.get("PASSES", 4)),
-    rate=float(os.environ.get("RATE", 0.5)),
-    damping=float(os.environ.get("DAMP", 1e-3)),
+    rate=float(os.environ.get("RATE", 0.25)),
+    bias=float(os.environ.get("BIAS", -1)),
+    damping=float(os.environ.get("DAMP", 0.2)),
 )
 # A task holds a sample of all documents, and its own concepts' other documents, each of at most this many
 # feature entries. That bounds its memory whatever the size of the corpus.
-ENTRIES_PER_TASK = 12_000_000
+ENTRIES_PER_TASK = int(os.environ.get("BUD", 12_000_000))
 
 
 class _Piece(NamedTuple):
@@ -39,8 +39,8 @@ class _Plan(NamedTuple):
     block_count: int
 
 
-def _plan(training: TrainingSet, arcs: csr_array, budget: int) -> _Plan:
-    entries = training.frequencies.sum()
+def _plan(training: TrainingSet) -> _Plan:
+    budget, entries = ENTRIES_PER_TASK, training.frequencies.sum()
     rate = min(1.0, budget / entries)
     own = training.concept_documents * (entries / training.size)
     concept_rates = np.clip(budget / 4 / np.maximum(own, 1), rate, 1)
@@ -69,11 +69,10 @@ def learn_arcs(
     arcs: Sequence[csr_array],
     idf: Sequence[np.ndarray],
     folds: Folds,
-    budget: int = ENTRIES_PER_TASK,
 ) -> list[np.ndarray]:
     """The weights of each variant's arcs, given those arcs (features by concepts) and its idf."""
     engine, table, size = training.batches.engine, training.table, len(training.vocabulary)
-    plan = _plan(training, arcs[-1], budget)
+    plan = _plan(training)
     shared_plan, shared_idf = engine.share(plan), engine.share(idf)
     shared_arcs = engine.share([(variant.indptr, variant.indices) for variant in arcs])
 

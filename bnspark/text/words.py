@@ -147,7 +147,8 @@ def _split_text(
             starts[count], ends[count], flags[count] = at - begin, following - begin, word_flags | gap
             count, gap, newlines = count + 1, 0, 0
         elif kind == _STOP_MARK:
-            gap |= SENTENCE
+            initials = count > first and ends[count - 1] == at - begin > 2 and data[at] == data[at - 2] == 46
+            gap |= 0 if initials and not flags[count - 1] & NUMBER else SENTENCE  # U.S. law
         elif kind == _PAUSE_MARK:
             gap |= PAUSE
         elif kind == _APOSTROPHE and count > first and ends[count - 1] == at - begin:
