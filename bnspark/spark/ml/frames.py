@@ -11,7 +11,6 @@ from pyspark.sql import types as sql
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from bnspark.corpus.records import BATCH_BYTES, BATCH_ROWS, document_batches
-from bnspark.corpus.values import as_languages, as_names, as_subjects
 from bnspark.engine import Dataset
 from bnspark.errors import UsageError
 from bnspark.spark.engine import SparkEngine
@@ -39,11 +38,6 @@ SUBJECTS = Kind(
     "arrays of strings, or separated strings",
     lambda kind: _is_string(kind.elementType if isinstance(kind, sql.ArrayType) else kind),
 )
-_CONVERTERS: dict[str, Callable[[pa.Array], pa.Array]] = {
-    "subjects": as_subjects,
-    "labels": as_names,
-    "languages": as_languages,
-}
 
 
 def _places(frame: DataFrame, name: str) -> list[int]:
@@ -108,8 +102,8 @@ def _valid(texts: pa.Array) -> pa.Array:
 
 def _documents(rows: pa.RecordBatch, places: Mapping[str, int]) -> list[pa.RecordBatch]:
     """Slices that keep a worker's memory flat. `places` is keyed by the arguments of document_batch."""
-    columns = {role: _CONVERTERS.get(role, _valid)(rows.column(place)) for role, place in places.items()}
-    return document_batches(**columns)
+    columns = {role: rows.column(place) for role, place in places.items()}
+    return document_batches(_valid(columns.pop("texts")), **columns)
 
 
 def read_batches(

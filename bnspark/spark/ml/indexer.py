@@ -28,13 +28,10 @@ from bnspark.spark.ml.params import (
     HasText,
     HasThesaurus,
     Option,
+    or_word,
 )
 from bnspark.store.model import StoredModel
 from bnspark.text.analyzer import Analyzer
-
-
-def _threshold(value: Any) -> float | str:
-    return "auto" if value == "auto" else NUMBER(value)
 
 
 class _SuggestParams(HasText, HasSelection):
@@ -42,7 +39,7 @@ class _SuggestParams(HasText, HasSelection):
     resultsCol = Option("the new column of suggestions, best first", STRING, "results")
     confidenceCol = Option("the new column that says how sure the suggestions are", STRING, "confidence")
     limit = Option("the most suggestions for a document", INTEGER, SuggestOptions.limit)
-    threshold = Option("the lowest score to keep, or auto", _threshold, SuggestOptions.threshold)
+    threshold = Option("the lowest score to keep, or auto", or_word("auto", NUMBER), SuggestOptions.threshold)
     explain = Option("whether each suggestion has its explanation", FLAG, SuggestOptions.explain)
     displayLanguage = Option("the language of the suggestions' labels; None is the model's", STRING)
 

@@ -12,7 +12,17 @@ from bnspark.multinet.options import MEASURES, METHODS, STRUCTURES, ClassifyOpti
 from bnspark.multinet.training import train_multinet
 from bnspark.spark.ml.fitting import Fitted, Trainer
 from bnspark.spark.ml.frames import LABELS, STRINGS, append_results, find_column, new_columns, read_documents
-from bnspark.spark.ml.params import FLAG, INTEGER, NUMBER, STRING, HasAnalyzer, HasText, Option, optional
+from bnspark.spark.ml.params import (
+    FLAG,
+    INTEGER,
+    NUMBER,
+    STRING,
+    HasAnalyzer,
+    HasText,
+    Option,
+    optional,
+    or_word,
+)
 from bnspark.store.model import StoredModel
 from bnspark.text.analyzer import Analyzer
 
@@ -81,12 +91,13 @@ class MultinetClassifier(_ClassifyParams, HasAnalyzer, Trainer[MultinetModel]):
     structure = Option(f"how trees are learned: {', '.join(STRUCTURES)}; None is the method's way", STRING)
     dependence = Option(f"how edges are rated: {', '.join(MEASURES)}; None is the structure's way", STRING)
     dictionarySize = Option(
-        "how many terms to keep; None keeps all", optional(INTEGER), MultinetOptions.dictionary_size
+        "how many terms to keep, or all", optional(or_word("all", INTEGER)), MultinetOptions.dictionary_size
     )
     smoothing = Option("pseudo-documents with, and without, each term", NUMBER, MultinetOptions.smoothing)
     shrinkage = Option(
         "pseudo-documents that pull a table towards its term's frequency", NUMBER, MultinetOptions.shrinkage
     )
+    calibrate = Option("whether to calibrate the probabilities", FLAG, MultinetOptions.calibrate)
 
     def _train(self, frame: DataFrame) -> MultinetModel:
         options = self._options(MultinetOptions)

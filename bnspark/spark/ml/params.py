@@ -32,6 +32,10 @@ def optional(convert: Callable[[Any], T]) -> Callable[[Any], T | None]:
     return lambda value: None if value is None else convert(value)
 
 
+def or_word(word: str, convert: Callable[[Any], T]) -> Callable[[Any], T | str]:
+    return lambda value: word if value == word else convert(value)
+
+
 class Option(Param[Any]):
     """A Param that knows its default, takes its attribute's name, and adds a getter and a setter."""
 
