@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from py4j.protocol import Py4JError, Py4JJavaError
@@ -115,6 +116,9 @@ class Launch:
             defaults["spark.python.daemon.module"] = "bnspark.spark.daemon"
         if self._verbose or not _has_log_settings(jvm):
             defaults["spark.log.level"] = "INFO" if self._verbose else "OFF"
+            if submitted() and not self._verbose:  # Spark logs a few lines before it reads that setting
+                quiet = jvm.java.net.URI(Path(__file__).with_name("quiet.properties").as_uri())
+                jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(quiet)
         if not submitted() or str(settings.get("spark.app.name")).endswith(".py"):  # spark-submit's default
             settings.setAppName(self._name)
         for key, value in defaults.items():

@@ -18,6 +18,7 @@ import pytest
 from commands import ROOT, SPARK_HOME, run
 
 ARCHIVE = ROOT / "build" / "bnspark-environment.tar.gz"
+EVERY_JAVA = {"SPARK_LOCAL_IP": "127.0.0.1", "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}
 PRIVATE_MOUNTS = "unshare", "--map-root-user", "--mount", "sh", "-ec"
 
 
@@ -100,7 +101,7 @@ class Cluster:
     @property
     def variables(self):
         activated = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-        return {"PATH": activated, "SPARK_HOME": str(self.folder / "spark"), "SPARK_LOCAL_IP": "127.0.0.1"}
+        return {"PATH": activated, "SPARK_HOME": str(self.folder / "spark"), **EVERY_JAVA}
 
     def submit(self, *arguments, settings=(), status=0):
         return run(*self.command(*arguments, settings=settings), cwd=ROOT, status=status, **self.variables)
@@ -118,7 +119,7 @@ def standalone(folder, s3_variables):
     subprocess.run(["tar", "-C", installed, "-xf", ARCHIVE], check=True)
     spark_class, port, page = folder / "spark" / "bin" / "spark-class", free_port(), free_port()
     system = f"{Path(shutil.which('java')).parent}:/usr/bin:/bin:{Path(sys.executable).resolve().parent}"
-    variables = s3_variables | {"PATH": system, "HOME": str(folder / "home"), "SPARK_LOCAL_IP": "127.0.0.1"}
+    variables = s3_variables | {"PATH": system, "HOME": str(folder / "home"), **EVERY_JAVA}
     variables |= {
         "SPARK_HOME": str(folder / "spark"),
         "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
