@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import load_npz
 
 
-def _seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def _seconds(work: Callable[[], object], repeats: int) -> float:
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -28,9 +28,11 @@ def _rows(folder: str, split: str) -> tuple[list[str], list[str]]:
 
 
 def _rate(classify: Callable[[list[str]], object], seen: list[str], new: list[str]) -> float:
-    """Documents a second, on messages that the process has never read."""
+    """Documents for each second of one core, on messages that the process has never read."""
     classify(seen)
-    return len(new) / _seconds(lambda: classify(new))
+    start = time.process_time()
+    classify(new)
+    return len(new) / (time.process_time() - start)
 
 
 def svm(folder: str, html: str) -> dict[str, float]:

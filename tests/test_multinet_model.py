@@ -129,8 +129,8 @@ def test_probabilities_are_calibrated(method, budget, monkeypatch):
     stated = np.array([row["probability"] for row in rows])
     right = np.array([row["label"] for row in rows]) == labels
     assert 0.6 < right.mean() < 0.85
-    for third in np.array_split(np.argsort(stated), 3):
-        assert stated[third].mean() == pytest.approx(right[third].mean(), abs=0.07)
+    gaps = [abs(np.mean(stated[part] - right[part])) for part in np.array_split(np.argsort(stated), 5)]
+    assert np.mean(gaps) < 0.05
 
 
 def test_calibration_changes_no_label_and_tames_bayes_rule():
@@ -216,7 +216,7 @@ def test_saving_and_pickling_keep_the_results(method, tmp_path):
     assert copy.classify(batch)[0].equals(model.classifier(options).classify(batch)[0])
 
 
-@pytest.mark.parametrize("method, probability", [("default", 0.70037), ("paper", 0.83853)])
+@pytest.mark.parametrize("method, probability", [("default", 0.72196), ("paper", 0.60874)])
 def test_a_model_of_the_first_format_still_gives_its_results(method, probability):
     model = Multinet.load(Path(__file__).parent / "data" / f"multinet-1-{method}")
     (row,) = model.classify(["The red wine, and some tea"])

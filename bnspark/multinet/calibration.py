@@ -11,6 +11,7 @@ from bnspark.multinet.forest import Forest
 
 _FOLDS = 5
 _ENOUGH = 2000  # held-out documents
+_FLOOR = 1e-4  # under a probability, so that a few long documents that are badly wrong do not rule the fit
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -30,17 +31,14 @@ def held_out_folds(keys: np.ndarray) -> list[np.ndarray]:
 
 
 def fit_sharpness(scores: np.ndarray, truth: np.ndarray, low: float, high: float) -> float:
-    """The factor, within bounds, that gives the softmax of the scores its least squared error.
-
-    That is the Brier score. The likelihood would be ruled by a few long documents that are badly wrong.
-    """
+    """The factor, within bounds, under which the softmax of the scores makes the truth likeliest."""
     scores = np.ascontiguousarray(scores, np.float64)
     # As in Platt's scaling, n cases without an error still leave a doubt of 1 / (n + 2).
     doubt = 1 / (len(truth) + 2)
     wanted = (1 - doubt) * (truth[:, None] == np.arange(scores.shape[1])) + doubt / scores.shape[1]
     for _ in range(3):
         factors = np.geomspace(low, high, 9)
-        best = int(np.argmin([((softmax(factor * scores) - wanted) ** 2).sum() for factor in factors]))
+        best = int(np.argmax([(wanted * np.log(softmax(each * scores) + _FLOOR)).sum() for each in factors]))
         low, high = factors[max(best - 1, 0)], factors[min(best + 1, 8)]
     return float(f"{factors[best]:.3g}")
 

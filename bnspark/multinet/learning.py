@@ -21,10 +21,10 @@ SCHEDULE = Schedule(passes=6, rate=0.5, damping=2.0)
 _CONSTANT = 0.1  # the value of a feature that every document has, which lets each category's bias move
 
 # These bound a task's memory and the model's size, whatever the corpus.
-SAMPLE_ENTRIES = 16_000_000
+SAMPLE_ENTRIES = 12_000_000
 MODEL_WEIGHTS = 16_000_000
 _TASK_ARCS = 4_000_000  # terms times the task's categories
-_TASK_REACH = 100_000_000  # sampled entries times the task's categories, of which some are present edges
+_TASK_REACH = 60_000_000  # sampled entries times the task's categories, of which some are present edges
 _FEWEST_DOCUMENTS = 30  # sampling leaves a category about this many, however long they are
 
 

@@ -28,8 +28,8 @@ class MultinetOptions:
     structure: str | None = None
     dependence: str | None = None
     dictionary_size: int | None = DICTIONARY_SIZE  # None, or "all", keeps every term
-    smoothing: float = 0.02  # pseudo-documents with, and without, each term in each category
-    shrinkage: float = 20.0  # pseudo-documents that pull each table towards its term's own frequency
+    smoothing: float = 0.01  # pseudo-documents with, and without, each term in each category
+    shrinkage: float = 30.0  # pseudo-documents that pull each table towards its term's own frequency
     calibrate: bool = True
 
     def __post_init__(self) -> None:
