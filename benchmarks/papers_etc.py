@@ -109,7 +109,9 @@ def _print_costs(name: str, matrices: list[csr_array]) -> None:
 def _held_out(
     analyzer: Analyzer, documents: Documents, name: str, sizes: Sequence[int | None], **options: object
 ) -> list[Trial]:
-    planned = multinet_trials([MultinetOptions(dictionary_size=size, **options) for size in sizes])
+    planned = multinet_trials(
+        [MultinetOptions(dictionary_size=size, calibrate=False, **options) for size in sizes]
+    )
     crossvalidate_multinets(analyzer, documents, planned, HoldOutOptions())
     for _, trial in planned:
         trial.name = name
@@ -124,6 +126,11 @@ def _print_accuracy(folders: Folders, name: str, analyzer: Analyzer, documents: 
     trials = _held_out(analyzer, documents, "ETC", SIZES, method="paper")
     sizes = [trial.size_name for trial in trials]
     trials += _held_out(analyzer, documents, "Naive Bayes", SIZES, method="paper", structure="naive")
+    for smoothing in (0.002, 0.2, 1):  # the default was chosen with trees in mind
+        options = {"method": "paper", "structure": "naive", "smoothing": smoothing}
+        trials += _held_out(
+            analyzer, documents, f"Naive Bayes, smoothing {smoothing}", SIZES[-3::2], **options
+        )
     trials += _held_out(analyzer, documents, "Exact tree", SIZES[-3::2], method="paper", structure="chow-liu")
     trials += _held_out(analyzer, documents, "Default", SIZES[-1:])
     print_curves(f"{name}: accuracy by dictionary size", trials, sizes, _accuracy)

@@ -1,6 +1,7 @@
 """Section 4 of the thesaurus paper: tables 1 and 2, recall at n, and the learning curves."""
 
 from benchmarks.common import Folders, print_table
+from benchmarks.corpora import thesaurus_of
 from benchmarks.papers_common import figure, print_curves, training_split
 from bnspark.evaluation.crossvalidation import crossvalidate_indexers, indexer_trials
 from bnspark.evaluation.folds import Trial, chosen, draws
@@ -9,7 +10,6 @@ from bnspark.evaluation.report import trial_report
 from bnspark.evaluation.tally import RECALL_RANKS
 from bnspark.indexer.options import SuggestOptions, TrainOptions
 from bnspark.text.analyzer import Analyzer
-from bnspark.thesaurus.read import read_thesaurus
 
 DOCUMENTS = 7933  # the size of the paper's collection
 FRACTIONS = (0.1, 0.3, 1.0)
@@ -21,17 +21,10 @@ MEASURES = {
     "Macro F1@5": "Macro F1@5",
 }
 _UNTRAINED = ((0.8, 0), (0.9, 0), (0.8, 0.8), (0.9, 0.9), (0.9, 1), (1, 1))  # w(D,C) and w(H,C)
-_TRAINED = (
-    (0, 0.9),
-    (0, 0.1),
-    (0.9, 0),
-    (0.8, 0),
-    (0.5, 0),
-    (0.1, 0),
-    (0.8, 0.1),
-    (0.5, 0.1),
-    (0.5, 0.5),
-    (1, 1),
+_TRAINED = (  # w(E,C) and w(H,C)
+    *((0, weight) for weight in (0.9, 0.8, 0.5, 0.1)),
+    *((weight, 0) for weight in (0.9, 0.8, 0.5, 0.1)),
+    *((0.8, 0.1), (0.5, 0.1), (0.5, 0.5), (0.8, 0.8), (0.9, 0.9), (1, 1)),
 )
 TABLE_1 = {
     **{
@@ -53,7 +46,7 @@ TABLE_2 = {
     },
     "Default": TrainOptions(),
 }
-CURVES = ("Naive Bayes", "Rocchio", "OR gate", "SVM", "SBN 0.8, 0.1", "SBN 0.5, 0.1")
+CURVES = ("Naive Bayes", "Rocchio", "OR gate", "SVM", "SBN 0.8, 0.1", "SBN 0.5, 0.1", "Default")
 
 
 def _planned(settings: dict[str, TrainOptions], fraction: float) -> list[tuple[TrainOptions, Trial]]:
@@ -72,7 +65,7 @@ def _print_measures(title: str, trials: list[Trial], measures: dict[str, str]) -
 
 def _experiments(folders: Folders, name: str) -> None:
     analyzer = Analyzer.for_language("en")
-    thesaurus = read_thesaurus(str(folders.data(name, "thesaurus.*")), "en")
+    thesaurus = thesaurus_of(folders, name)
     on_curves = {setting: TABLE_2[setting] for setting in CURVES}
     plans = [
         _planned(TABLE_1, 0),
@@ -88,7 +81,7 @@ def _experiments(folders: Folders, name: str) -> None:
     size = sum(fold["Documents evaluated"] for fold in untrained[0].folds)
     _print_measures(f"{name}, {size:,} documents: table 1", untrained, MEASURES)
     _print_measures(f"{name}: table 2", trained[-1], MEASURES)
-    curves = [trial for trials in trained for trial in trials if trial.name in (*CURVES, "Default")]
+    curves = [trial for trials in trained for trial in trials if trial.name in CURVES]
     recall = {str(n): f"Recall@{n}" for n in RECALL_RANKS}
     _print_measures(f"{name}: recall at n", [trial for trial in trained[-1] if trial in curves], recall)
     sizes = [trials[0].size_name for trials in trained]
