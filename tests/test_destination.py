@@ -216,3 +216,11 @@ def test_a_damaged_newer_or_other_model_is_named(tmp_path):
     (folder / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with pytest.raises(BnsparkError, match="upgrade bnspark"):
         read_model(folder, "indexer")
+
+
+def test_equal_models_have_one_fingerprint():
+    def fingerprint(table):
+        return StoredModel("indexer", {}, {"terms": table}).fingerprint
+
+    longer = pa.table({"term": ["a", "b", "c"], "count": pa.array([1, 2, 3], pa.int8())})
+    assert fingerprint(longer[:1]) == fingerprint(longer.take([0])) != fingerprint(longer)

@@ -10,7 +10,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from py4j.protocol import Py4JError, Py4JJavaError
@@ -114,11 +113,10 @@ class Launch:
                 defaults |= _LOOPBACK
         if self._archive and self._for_command:
             defaults["spark.python.daemon.module"] = "bnspark.spark.daemon"
-        if self._verbose or not _has_log_settings(jvm):
-            defaults["spark.log.level"] = "INFO" if self._verbose else "OFF"
-            if submitted() and not self._verbose:  # Spark logs a few lines before it reads that setting
-                quiet = jvm.java.net.URI(Path(__file__).with_name("quiet.properties").as_uri())
-                jvm.org.apache.logging.log4j.core.config.Configurator.reconfigure(quiet)
+        if self._verbose:
+            defaults["spark.log.level"] = "INFO"
+        else:
+            _silence(jvm)
         if not submitted() or str(settings.get("spark.app.name")).endswith(".py"):  # spark-submit's default
             settings.setAppName(self._name)
         for key, value in defaults.items():
@@ -170,11 +168,16 @@ def submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def _has_log_settings(jvm: Any) -> bool:
-    system = jvm.java.lang.System
-    loader = jvm.java.lang.ClassLoader.getSystemClassLoader()
+def _silence(jvm: Any) -> None:
+    """Turn Spark's log off, unless the user has a log4j file. spark.log.level still turns it on again."""
+    system, log4j = jvm.java.lang.System, jvm.org.apache.logging.log4j
     named = any(system.getProperty(f"{library}.configurationFile") for library in ("log4j", "log4j2"))
-    return named or loader.getResource("log4j2.properties") is not None
+    if named or jvm.java.lang.ClassLoader.getSystemClassLoader().getResource("log4j2.properties"):
+        return
+    with suppress(Py4JError, TypeError):  # if Spark changes this, its log is noisy and no worse
+        # Spark loads its default settings on first use, and would undo a level that was set before.
+        jvm.org.apache.spark.SparkConf().initializeForcefully(False, True)
+        log4j.core.config.Configurator.setRootLevel(log4j.Level.OFF)
 
 
 class _PopenOptions(dict[str, Any]):

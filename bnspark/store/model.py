@@ -50,6 +50,8 @@ class StoredModel:
 def _encode(part: pa.Table | np.ndarray) -> pa.Buffer:
     if isinstance(part, np.ndarray):
         part = pa.table({"values": part}, metadata={"array": "1"})
+    else:  # a fresh copy: a slice is padded with the bytes that follow it, which would change the fingerprint
+        part = part.take(np.arange(len(part)))
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, part.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
         writer.write_table(part.combine_chunks())
