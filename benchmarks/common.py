@@ -72,7 +72,7 @@ def timed(command: Sequence[object], work: Path, cwd: Path | None = None) -> Tim
             with suppress(psutil.Error):
                 for one in (process, *process.children(recursive=True)):
                     if one.name() != "java":
-                        is_worker = "pyspark.daemon" in one.cmdline()
+                        is_worker = any(word.endswith("spark.daemon") for word in one.cmdline())
                         peaks[is_worker] = max(peaks[is_worker], one.memory_info().rss)
         seconds = time.perf_counter() - start
     if status:

@@ -69,9 +69,9 @@ def _slot(table: np.ndarray, key: np.uint64) -> np.uint64:
 
 
 @leaf
-def find(table: np.ndarray, key: np.uint64) -> np.int64:
+def find(table: np.ndarray, key: np.uint64) -> int:
     """The number stored for the key, or -1."""
-    return np.int64(table[_slot(table, key)] & _VALUE_MASK) - 1
+    return int(np.int64(table[_slot(table, key)] & _VALUE_MASK)) - 1
 
 
 @leaf

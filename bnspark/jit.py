@@ -1,8 +1,10 @@
 """Compile hot loops with numba, and cache them under a key that covers what they call."""
 
 import hashlib
+import inspect
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -14,19 +16,17 @@ from numba.core.caching import UserProvidedCacheLocator
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from (bnspark[\w.]*) import", re.MULTILINE)
+_IMPORT = re.compile(r"^from (bnspark[\w.]*) import (\w*)", re.MULTILINE)
 
 
 @cache
-def _source_key(module: str) -> str:
-    """Digest a module and the kernel modules that it imports: numba watches the one file only."""
-    file = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
-    source = file.read_text(encoding="utf-8") if file.is_file() else ""
-    if "numba" not in source and "bnspark.jit" not in source:
+def _source_key(name: str) -> str:
+    """Digest a module and all that it imports from this package: numba watches the one file only."""
+    if name not in sys.modules:  # an imported name that is not a module
         return ""
-    callees = "".join(_source_key(name) for name in _IMPORT.findall(source))
-    return hashlib.sha256((numba.__version__ + source + callees).encode()).hexdigest()[:16]
+    source = inspect.getsource(sys.modules[name])
+    imported = (_source_key(home) + _source_key(f"{home}.{part}") for home, part in _IMPORT.findall(source))
+    return hashlib.sha256("".join([numba.__version__, source, *imported]).encode()).hexdigest()[:16]
 
 
 @cache

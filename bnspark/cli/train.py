@@ -44,7 +44,7 @@ def _train_options(methods: tuple[str, ...], weights: dict[str, float]) -> Decor
             "--concepts-per-term",
             type=int,
             metavar="N",
-            help="Keep each term's N strongest arcs.  [default: 100 for default and svm, else all]",
+            help="Keep each term's N strongest arcs.  [default: 80 for default and svm, else all]",
         ),
         *(
             click.option(

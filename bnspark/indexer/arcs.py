@@ -29,7 +29,8 @@ class Folds:
 class Arcs(NamedTuple):
     together: csr_array  # features by concepts, pruned: N(T,C) of equation 14
     totals: np.ndarray  # for each feature: N(T)
-    concept_totals: np.ndarray  # the column sums of `together` before pruning
+    assignments: np.ndarray  # the row sums of `together` before pruning
+    concept_totals: np.ndarray  # and its column sums
 
 
 class _Piece(NamedTuple):
@@ -80,6 +81,7 @@ def count_arcs(
         Arcs(
             vstack([arcs.together for arcs in variant], format="csr")[order],
             np.concatenate([arcs.totals for arcs in variant])[order],
+            np.concatenate([arcs.assignments for arcs in variant])[order],
             np.sum([arcs.concept_totals for arcs in variant], axis=0),
         )
         for variant in zip(*counted, strict=True)
@@ -125,4 +127,4 @@ def _variants(pieces: Iterator[_Piece], concept_count: int, limit: int | None, f
 def _pruned(together: csr_array, totals: np.ndarray, limit: int | None) -> Arcs:
     kept = strongest(together, limit)
     parts = (kept.data.astype(np.float32), kept.indices.astype(np.int32), kept.indptr.astype(np.int32))
-    return Arcs(csr_array(parts, shape=kept.shape), totals, together.sum(axis=0))
+    return Arcs(csr_array(parts, shape=kept.shape), totals, together.sum(axis=1), together.sum(axis=0))

@@ -62,8 +62,9 @@ RELATIVE_OR_GATE = 39
 FROM_TOGETHER = 40  # from strong concepts that are often assigned with it
 BEST_TOGETHER = 41
 STRENGTH = 42  # a rough first guess from matches and margin, which picks the strong concepts
+DEPTH = 43  # how many subjects documents with these words tend to have
 
-WIDTH = 43
+WIDTH = 44
 
 
 class Learned(NamedTuple):
@@ -71,6 +72,7 @@ class Learned(NamedTuple):
     idf: np.ndarray
     arcs: Table  # features to concepts: learned weights
     or_gate: np.ndarray  # per arc: -log(1 - w(T,T_C))
+    depth: np.ndarray  # per feature: the log of its documents' subjects, over the usual number
     reliability: np.ndarray  # per sense
     phrase_documents: np.ndarray  # per phrase
     documents: np.ndarray  # per concept

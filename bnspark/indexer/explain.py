@@ -68,7 +68,7 @@ def _contributions(
                 i, amount = place[table.columns[arc]], rows.values[entry] * table.values[arc]
                 if i >= 0 and amount > 0:
                     counts[i] = offer(
-                        found[i], amounts[i], counts[i], np.int64(entry) << 32 | np.int64(arc), amount
+                        found[i], amounts[i], counts[i], int(np.int64(entry) << 32 | np.int64(arc)), amount
                     )
         for i in range(offsets[document], offsets[document + 1]):
             place[targets[i]] = -1

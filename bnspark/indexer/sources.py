@@ -1,6 +1,5 @@
 """Build the default method's sources of evidence, from a thesaurus and from counted documents."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +17,10 @@ from bnspark.indexer.weights import learn_arcs
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
 
-CONCEPTS_PER_TERM = 100
+CONCEPTS_PER_TERM = 80
 _MAX_NEIGHBOURS = 24  # of one kind: among more than this, each one's share of the evidence is negligible
 _LINK_PULL = 1 / 8  # a link, as the share of documents that it is worth among concepts assigned together
-_TOGETHER = int(os.environ.get("TOG", 16))
+_TOGETHER = 16
 _RELIABILITY_PRIOR = 0.3
 
 
@@ -55,6 +54,7 @@ def _nothing_learned(lexicon: Lexicon, concept_count: int) -> Learned:
         idf=np.zeros(0, np.float32),
         arcs=Table.of(csr_array((0, concept_count))),
         or_gate=np.zeros(0, np.float32),
+        depth=np.zeros(0, np.float32),
         reliability=np.full(len(lexicon.senses.concepts), _RELIABILITY_PRIOR, np.float32),
         phrase_documents=np.zeros(len(lexicon.phrases.keys), np.float32),
         documents=np.zeros(concept_count, np.float32),
@@ -107,14 +107,16 @@ def _learned(vocabulary: np.ndarray, lexicon: Lexicon, variant: LearnedArcs) -> 
     phrase = rows_of(lexicon.senses.offsets.view(np.int64))
     right = counted.together[first_phrase + phrase, lexicon.senses.concepts] if len(phrase) else np.zeros(0)
     or_gate = -np.log1p(-scaled(variant.counts, by_row=1 / (counted.totals[:first_phrase] + 2)).data)
-    felt = (np.abs(variant.weights.data) + or_gate) >= float(os.environ.get("PRUNE", 0))
+    usual = counted.assignments[-1] / max(counted.totals[-1], 1) or 1
+    depth = np.log((counted.assignments[:first_phrase] / usual + 5) / (counted.totals[:first_phrase] + 5))
     together = counted.together[first_concept:-1]
     together = strongest(selected(together, together.indices != rows_of(together.indptr)), _TOGETHER)
     return Learned(
         feature_keys=vocabulary,
         idf=variant.idf,
-        arcs=Table.of(selected(variant.weights, felt)),
-        or_gate=or_gate[felt].astype(np.float32),
+        arcs=Table.of(variant.weights),
+        or_gate=or_gate.astype(np.float32),
+        depth=depth.astype(np.float32),
         reliability=((right + 2 * _RELIABILITY_PRIOR) / (matched[phrase] + 2)).astype(np.float32),
         phrase_documents=_logged(matched),
         documents=_logged(documents),

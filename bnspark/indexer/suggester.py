@@ -95,7 +95,7 @@ class Suggester:
             "results": list_array(ranking.offsets, struct_array(fields)),
             "confidence": (_confidence(scored.ranking, familiarity) * served).astype(np.float32),
         }
-        counts = {
+        counts: dict[str, Any] = {
             "suggestions": len(ranking.concepts),
             "without_suggestions": np.count_nonzero(np.diff(ranking.offsets) == 0),
             "other_language": np.count_nonzero(~served),

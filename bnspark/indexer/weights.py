@@ -1,6 +1,5 @@
 """Learn the weights of the training arcs, in tasks over blocks of concepts."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,15 +12,11 @@ from bnspark.indexer.features import tf_idf
 from bnspark.indexer.tables import selected
 from bnspark.linear import Schedule, learn_weights
 
-SCHEDULE = Schedule(
-    passes=int(os.environ.get("PASSES", 4)),
-    rate=float(os.environ.get("RATE", 0.25)),
-    bias=float(os.environ.get("BIAS", -1)),
-    damping=float(os.environ.get("DAMP", 0.2)),
-)
-# A task holds a sample of all documents, and its own concepts' other documents, each of at most this many
-# feature entries. That bounds its memory whatever the size of the corpus.
-ENTRIES_PER_TASK = int(os.environ.get("BUD", 12_000_000))
+# A bias below -1 leaves a concept's weights alone when a document only faintly suggests it by mistake.
+SCHEDULE = Schedule(passes=4, rate=0.3, bias=-1.3, damping=0.2)
+# A task holds a sample of all documents, and its own concepts' other documents, each of about this many
+# feature entries at most. That bounds its memory whatever the size of the corpus.
+ENTRIES_PER_TASK = 6_000_000
 
 
 class _Piece(NamedTuple):
@@ -83,7 +78,6 @@ def learn_arcs(
     def learn(block: int, pieces: Iterator[_Piece]) -> Iterator[list[np.ndarray]]:
         mine = shared_plan().blocks == block
         piece = _in_order(list(pieces))
-        importance = np.where(piece.sampled, shared_plan().rate ** -float(os.environ.get("IMP", 0.5)), 0)
         weights = []
         for variant, (offsets, concepts) in enumerate(shared_arcs()):
             structure = csr_array((np.ones(len(concepts), np.float32), concepts, offsets), (size, len(mine)))
@@ -91,7 +85,7 @@ def learn_arcs(
             features = tf_idf(piece.counts[rows], shared_idf()[variant])
             own = selected(structure, mine[concepts])[:, mine]
             weights.append(
-                learn_weights(features, piece.positives[rows][:, mine], own, SCHEDULE, importance[rows])
+                learn_weights(features, piece.positives[rows][:, mine], own, SCHEDULE, piece.sampled[rows])
             )
         yield weights
 
@@ -112,5 +106,5 @@ def _in_order(pieces: list[_Piece]) -> _Piece:
     keys, counts, positives, folds, sampled = zip(*pieces, strict=True)
     key = np.concatenate(keys)
     order = np.argsort(key * np.uint64(0x9E3779B97F4A7C15))
-    matrices = (vstack(parts, format="csr")[order] for parts in (counts, positives))
-    return _Piece(key[order], *matrices, np.concatenate(folds)[order], np.concatenate(sampled)[order])
+    rows, answers = (vstack(parts, format="csr")[order] for parts in (counts, positives))
+    return _Piece(key[order], rows, answers, np.concatenate(folds)[order], np.concatenate(sampled)[order])

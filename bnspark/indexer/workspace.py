@@ -65,7 +65,7 @@ def _count_above(merit: np.ndarray, floor: np.float32) -> int:
     count = np.int32(0)
     for i in range(len(merit)):
         count = np.int32(count + (merit[i] > floor))
-    return count
+    return int(count)
 
 
 @vector_leaf
@@ -89,7 +89,7 @@ def shortlist(pool: np.ndarray, merit: np.ndarray, wanted: int) -> int:
         value = merit[i]
         pool[kept], merit[kept] = pool[i], value
         kept += np.uint64(value > low)
-    count = np.int64(kept)
+    count = int(np.int64(kept))
     if count <= wanted + SLACK:
         return count
     for i in range(count):  # ties, which no cut can separate
