@@ -124,6 +124,8 @@ def standalone(folder, s3_variables):
         "SPARK_HOME": str(folder / "spark"),
         "SPARK_MASTER_OPTS": "-Dspark.master.rest.enabled=false",
     }
+    # These choose BLAS's routines, and so the last digit of a score.
+    variables |= {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
     mounts = [["mount", "-t", "tmpfs", "-o", "ro", "none", hidden] for hidden in (ROOT, folder / "home")]
     mounts.append(["mount", "--bind", "-o", "ro", installed, installed])
     url, deploy = f"spark://127.0.0.1:{port}", "org.apache.spark.deploy"
