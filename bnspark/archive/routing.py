@@ -14,7 +14,7 @@ from bnspark.output.columns import compacted
 Item = tuple[str, pa.RecordBatch]  # a kind of rows, and some of them
 
 _BUCKET_SUBJECTS = 10 << 18  # a task holds a whole bucket, which may grow to twice this
-_EXPLAINED_WEIGHT = 8
+_EXPLAINED_WEIGHT = 32
 _FAN_OUT = 64
 _HELD_BYTES = 16 << 20
 
