@@ -17,7 +17,8 @@ from bnspark.evaluation.folds import Documents, Trial, chosen
 from bnspark.evaluation.options import HoldOutOptions
 from bnspark.evaluation.report import trial_report
 from bnspark.hashing import key_table, string_keys
-from bnspark.multinet.bags import Reading, presence
+from bnspark.matrices import presence
+from bnspark.multinet.bags import Reading
 from bnspark.multinet.counts import concept_sizes, count_terms_by_concept, select_dictionary
 from bnspark.multinet.examples import Examples
 from bnspark.multinet.options import MultinetOptions

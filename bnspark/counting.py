@@ -1,6 +1,6 @@
 """Sums by key over a whole corpus, added up inside each partition before the shuffle."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ from bnspark.arrays import numbers
 from bnspark.engine import Dataset
 from bnspark.hashing import string_keys
 
+NAMES_KEPT = 1000  # of the names that a task has counted for a report, how many it tells the driver
 _PENDING_ROWS = 4_000_000  # what a task holds before it adds up, or hands on what it has
 
 
@@ -60,3 +61,8 @@ def sum_by_key(
         .shuffle(count)
         .map_partitions(lambda parts: _partial_sums(parts, keys, False))
     )
+
+
+def most_common(counts: Mapping[str, int], limit: int) -> dict[str, int]:
+    """Ties go by name. A Counter's own method leaves them in the order in which it met them."""
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit])

@@ -120,3 +120,8 @@ def key_table(keys: np.ndarray) -> np.ndarray:
     table = empty_table(len(keys))
     store_all(table, np.array(keys, np.uint64), 0)
     return table
+
+
+def draws_of(keys: np.ndarray) -> np.ndarray:
+    """A number from 0 up to 1 for each content key. A sample at some rate takes those below the rate."""
+    return (keys >> np.uint64(11)) / 2.0**53

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bnspark.jit import kernel, leaf
+from bnspark.matrices import structure_of
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ def learn_weights(
     importance = np.ones(rows.shape[0]) if negative_importance is None else negative_importance
     arguments = (
         _flat(rows),
-        _flat(positives)[:2],
+        structure_of(positives),
         _flat(arcs),
         importance.astype(np.float32),
         np.float32(schedule.rate),
@@ -129,6 +130,4 @@ def learn_weights(
 
 
 def _flat(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # Unsigned indices spare numba its check for negative ones.
-    columns = np.require(matrix.indices, np.int32, "W").view(np.uint32)
-    return matrix.indptr.astype(np.int64), columns, np.require(matrix.data, np.float32, "W")
+    return *structure_of(matrix), np.require(matrix.data, np.float32, "W")

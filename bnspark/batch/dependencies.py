@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
-from bnspark.arrays import numbers, offsets_of, rows_of, whole
+from bnspark.arrays import members_of, numbers, offsets_of, rows_of, whole
 from bnspark.batch.run import Run
 from bnspark.corpus.open import Corpus
-from bnspark.multinet.bags import Bags, Reading, draws, presence, renumbered, rows_by_group
+from bnspark.hashing import draws_of
+from bnspark.matrices import presence, renumbered
+from bnspark.multinet.bags import Bags, Reading
 from bnspark.multinet.counts import concept_sizes
 from bnspark.multinet.options import DependencyOptions
 from bnspark.multinet.partners import PARTNERS, strongest_partners
@@ -55,10 +57,12 @@ def dependencies(run: Run, analyzer: Analyzer, corpus: Corpus, options: Dependen
         for batch in batches:
             rows, present = rows_of(batch.concepts.indptr), presence(batch.amounts, bool)
             own = batch.concept_numbers(groups)[batch.concepts.indices]
-            sampled = draws(batch.keys[rows]) < rates[own]
-            for group, members in rows_by_group(rows[sampled], own[sampled]):
-                used = np.unique(present[members].indices)
-                piece = _Piece(present[members][:, used], batch.terms.take(used))
+            sampled = draws_of(batch.keys[rows]) < rates[own]
+            rows = rows[sampled]
+            for group, members in members_of(own[sampled]):
+                matrix = present[rows[members]]
+                used = np.unique(matrix.indices)
+                piece = _Piece(matrix[:, used], batch.terms.take(used))
                 yield from ((task, piece) for task in range(first_task[group], first_task[group + 1]))
 
     def rank(task: int, arrived: Iterator[_Piece]) -> Iterator[pa.RecordBatch]:

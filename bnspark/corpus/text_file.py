@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import numbers
+from bnspark.arrays import all_bytes, numbers
 from bnspark.corpus.source import (
     MAX_RECORD_BYTES,
     TOO_LONG,
@@ -78,11 +78,7 @@ class Block:
 
     def buffer(self) -> pa.Buffer:
         """The records in one run."""
-        _, offsets, data = self.records.buffers()
-        first, last = np.frombuffer(offsets, np.int64)[
-            [self.records.offset, self.records.offset + len(self.records)]
-        ]
-        return data[first:last]
+        return all_bytes(self.records)
 
     def keep(self, kept: np.ndarray) -> None:
         if not kept.all():

@@ -20,7 +20,6 @@ from bnspark.multinet.model import Multinet
 
 _KEYS = ("label", "predicted", "bin")
 _LOG_UNIT = 2.0**-16
-_CELLS = 4_000_000  # documents times categories that are scored at once
 
 
 def confusion_counts(
@@ -102,9 +101,7 @@ class CategoryEvaluation:
 
 
 def _counts(documents: pa.RecordBatch, classifier: Classifier, trees: Scorer) -> Iterator[pa.Table]:
-    step = _CELLS // len(classifier.labels) + 1
-    for start in range(0, len(documents), step):
-        batch = documents.slice(start, step)
+    for batch in classifier.slices(documents):
         tokens = trees.analyzer.tokens(batch)
         scores, likelihoods = (
             scorer.weights.scores(*scorer.features(tokens)[1:]) for scorer in (classifier.scorer, trees)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bnspark.arrays import numbers
 from bnspark.engine import Dataset
-from bnspark.hashing import sequence_keys, string_keys
+from bnspark.hashing import draws_of, sequence_keys, string_keys
 from bnspark.text.analyzer import Analyzer
 
 Documents = Dataset[pa.RecordBatch]
@@ -39,7 +39,7 @@ def draws(documents: pa.RecordBatch, lottery: str) -> np.ndarray:
     """A number from 0 up to 1 for each text. No lottery depends on another, or on the learners'."""
     keys = np.empty((len(documents), 2), np.uint64)
     keys[:, 0], keys[:, 1] = string_keys(pa.array([lottery])), numbers(documents["key"])
-    return (sequence_keys(np.arange(0, keys.size + 1, 2), keys.ravel()) >> np.uint64(11)) / 2.0**53
+    return draws_of(sequence_keys(np.arange(0, keys.size + 1, 2), keys.ravel()))
 
 
 def chosen(documents: Documents, mask: Callable[[pa.RecordBatch], np.ndarray]) -> Documents:

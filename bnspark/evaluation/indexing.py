@@ -10,21 +10,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, eye_array
 
-from bnspark.arrays import list_array, offsets_of, rows_of
-from bnspark.counting import sum_by_key
+from bnspark.arrays import list_array, offsets_of, pair_keys, rows_of
+from bnspark.counting import NAMES_KEPT, most_common, sum_by_key
 from bnspark.engine import Dataset
 from bnspark.errors import BnsparkError
 from bnspark.evaluation.options import DEPTH
 from bnspark.evaluation.subjects import SubjectCounts, level_counts, summarize
-from bnspark.evaluation.tally import (
-    RECALL_RANKS,
-    Marked,
-    Tally,
-    among,
-    f_score,
-    pair_keys,
-    precision_recall_f1,
-)
+from bnspark.evaluation.tally import RECALL_RANKS, Marked, Tally, among, f_score, precision_recall_f1
 from bnspark.hashing import string_keys
 from bnspark.indexer.model import Indexer
 from bnspark.indexer.options import SuggestOptions
@@ -52,7 +44,6 @@ MEASURES = {
         *("Hierarchical precision", "Hierarchical recall", "Hierarchical F1", "Expected calibration error"),
     ),
 }
-_UNKNOWN_KEPT = 1000
 _SAMPLES = 8
 
 
@@ -180,14 +171,14 @@ def evaluate_rankings(
             total = total + part if total else part
             yield level_counts(marked)
         if total:
-            total.unknown = Counter(_commonest(total.unknown, _UNKNOWN_KEPT))
+            total.unknown = Counter(most_common(total.unknown, NAMES_KEPT))
             ledger.put(partition, total)
 
     summaries = sum_by_key(ranked.map_numbered(mark), ["concept", "level"]).map(summarize).collect(activity)
     if not ledger.entries():
         raise BnsparkError("There are no documents to evaluate.")
     whole: _Part = reduce(add, ledger.entries().values())
-    commonest = _commonest(whole.unknown, 5)
+    commonest = most_common(whole.unknown, 5)
     if not whole.tally.documents:
         hint = f" The commonest subjects that it lacks are: {', '.join(commonest)}." if commonest else ""
         raise BnsparkError(f"No document has a subject from the thesaurus to be evaluated against.{hint}")
@@ -199,7 +190,3 @@ def evaluate_rankings(
         commonest,
         [document for _, document in whole.samples],
     )
-
-
-def _commonest(counts: Counter[str], limit: int) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit])

@@ -7,13 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import group_offsets, list_array, list_parts, numbers, offsets_of, rows_of
+from bnspark.arrays import (
+    group_offsets,
+    list_array,
+    list_parts,
+    members_of,
+    numbers,
+    pair_keys,
+    ranges,
+    rows_of,
+)
 from bnspark.corpus.records import BATCH_ROWS
 from bnspark.engine import Dataset, Ledger
 from bnspark.errors import BnsparkError
 from bnspark.evaluation.indexing import Judge, Ranked
 from bnspark.evaluation.suggestion_files import Naming, Piece
-from bnspark.evaluation.tally import pair_keys
 from bnspark.hashing import sequence_keys, string_keys
 from bnspark.indexer.ranking import Ranking
 
@@ -65,9 +73,7 @@ def _entries(listed: pa.RecordBatch, piece: Piece, judge: Judge, first_place: in
 
 def _scatter(table: pa.Table, partitions: int) -> Iterator[tuple[int, pa.Table]]:
     homes = (numbers(table["key"]) % np.uint64(partitions)).astype(np.int64)
-    order, offsets = np.argsort(homes, kind="stable"), group_offsets(homes, partitions)
-    for home in np.flatnonzero(np.diff(offsets)).tolist():
-        yield home, table.take(order[offsets[home] : offsets[home + 1]])
+    return ((home, table.take(rows)) for home, rows in members_of(homes))
 
 
 def _rankings(entries: pa.Table, outside: int) -> tuple[np.ndarray, np.ndarray, Ranking, int]:
@@ -89,9 +95,7 @@ def _rankings(entries: pa.Table, outside: int) -> tuple[np.ndarray, np.ndarray, 
 
 def _taken(ranking: Ranking, rows: np.ndarray) -> Ranking:
     """A row of -1 takes an empty list."""
-    lengths = np.append(np.diff(ranking.offsets), 0)[rows]
-    offsets = offsets_of(lengths)
-    places = np.arange(offsets[-1]) + np.repeat(ranking.offsets[rows] - offsets[:-1], lengths)
+    offsets, places = ranges(ranking.offsets[rows], np.append(np.diff(ranking.offsets), 0)[rows])
     return Ranking(offsets, ranking.concepts[places], ranking.scores[places])
 
 

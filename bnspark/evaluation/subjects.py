@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bnspark.arrays import numbers
+from bnspark.arrays import numbers, pair_keys
 from bnspark.counting import add_up
 from bnspark.evaluation.options import DEPTH
-from bnspark.evaluation.tally import Marked, pair_keys, ratio
+from bnspark.evaluation.tally import Marked, ratio
 
 _STEPS = 64  # levels for each unit of log-odds, so a level spans odds that differ by 1.6%
 _END = 128 * _STEPS  # past the log-odds of every float32 between 0 and 1

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from bnspark.arrays import offsets_of, rows_of
+from bnspark.arrays import offsets_of, pair_keys, rows_of
 from bnspark.indexer.ranking import Ranking
 
 # Fractions are summed as whole multiples of this, so that the order of the batches has no say.
@@ -39,11 +39,6 @@ def precision_recall_f1(
         "Recall": ratio(right, wanted),
         "F1 score": f_score(right, suggested, wanted),
     }
-
-
-def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """One number for each pair of numbers, which sorts as the pairs do."""
-    return first.astype(np.int64) << 32 | second
 
 
 def among(keys: np.ndarray, ascending: np.ndarray) -> np.ndarray:

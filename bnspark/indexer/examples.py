@@ -11,19 +11,18 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from bnspark.arrays import numbers
-from bnspark.counting import sum_by_key
+from bnspark.counting import NAMES_KEPT, most_common, sum_by_key
 from bnspark.engine import Dataset
 from bnspark.errors import BnsparkError
-from bnspark.hashing import MAX_KEYS, distinct_keys, find_all, key_table, sequence_keys
+from bnspark.hashing import MAX_KEYS, distinct_keys, draws_of, find_all, key_table, sequence_keys
 from bnspark.indexer.features import Occurrences, feature_rows, is_pair
-from bnspark.indexer.tables import selected
+from bnspark.matrices import renumbered
 from bnspark.text.analyzer import Analyzer
 from bnspark.text.tokens import Tokens
 from bnspark.thesaurus.model import Thesaurus
 from bnspark.thesaurus.subjects import SubjectResolver
 
 MAX_FEATURES = 1 << 20
-_UNKNOWN_KEPT = 1000
 
 Extract = Callable[[Tokens], tuple[Occurrences, csr_array]]
 
@@ -42,13 +41,11 @@ class Examples:
     @property
     def draws(self) -> np.ndarray:
         """A number from 0 to 1 for each document, which decides its fold and the samples that it is in."""
-        return (self.keys >> np.uint64(11)) / 2.0**53
+        return draws_of(self.keys)
 
     def in_vocabulary(self, table: np.ndarray, size: int) -> csr_array:
         """`counts`, with the vocabulary's features as columns."""
-        features = find_all(table, self.feature_keys)[self.counts.indices]
-        moved = csr_array((self.counts.data, features, self.counts.indptr), shape=(len(self.keys), size))
-        return selected(moved, features >= 0)
+        return renumbered(self.counts, find_all(table, self.feature_keys), size)
 
 
 @dataclass(frozen=True)
@@ -87,7 +84,7 @@ def training_set(
             read += len(batch)
             unknown += missed
             yield _examples(batch, subjects, analyzer.tokens(batch), extract)
-        ledger.put(partition, (read, unknown.total(), dict(unknown.most_common(_UNKNOWN_KEPT))))
+        ledger.put(partition, (read, unknown.total(), most_common(unknown, NAMES_KEPT)))
 
     batches = documents.map_numbered(analyse).cache()
     counts = sum_by_key(batches.map(_frequencies), ["key", "kind"]).map(
@@ -156,7 +153,7 @@ def _report(
 ) -> dict[str, Any]:
     read = sum(entry[0] for entry in entries)
     unknown = sum((Counter(entry[2]) for entry in entries), Counter[str]())
-    commonest = dict(sorted(unknown.items(), key=lambda item: (-item[1], item[0]))[:5])
+    commonest = most_common(unknown, 5)
     if not size and commonest:
         raise BnsparkError(
             "No document has both words and a subject from the thesaurus. The commonest unknown subjects "

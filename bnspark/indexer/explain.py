@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from bnspark.arrays import list_array, offsets_of, rows_of, string_buffers
+from bnspark.arrays import group_offsets, list_array, rows_of, struct_array
 from bnspark.indexer.ranking import Ranking, offer
 from bnspark.indexer.tables import Table
 from bnspark.jit import kernel
+from bnspark.text.passages import Passages
 from bnspark.text.tokens import Tokens
 
 MATCHES, NEIGHBOURS, TERMS = 5, 3, 3  # how many of each an explanation has at most
@@ -74,52 +75,14 @@ def _contributions(
             place[targets[i]] = -1
 
 
-@kernel
-def _gather(data: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    gathered = np.empty(offsets[-1], np.uint8)
-    for i in range(len(starts)):
-        for j in range(offsets[i + 1] - offsets[i]):
-            gathered[offsets[i] + j] = data[starts[i] + j]
-    return gathered
-
-
-class _Passages:
-    """Runs of tokens as the words written, and their places in characters."""
-
-    def __init__(self, tokens: Tokens) -> None:
-        self._tokens = tokens
-        self._text_offsets, self._data = string_buffers(tokens.text)
-        self._continuations = np.flatnonzero(self._data & 0xC0 == 0x80)
-
-    def fields(self, documents: np.ndarray, spans: np.ndarray) -> dict[str, pa.Array | np.ndarray]:
-        origins = self._text_offsets[documents]
-        starts, ends = origins + self._tokens.starts[spans[:, 0]], origins + self._tokens.ends[spans[:, 1]]
-        offsets = offsets_of(ends - starts)
-        buffers = pa.py_buffer(offsets), pa.py_buffer(_gather(self._data, starts, offsets))
-        words = pa.LargeStringArray.from_buffers(len(starts), *buffers).cast(pa.string())
-        zero = self._characters(origins)
-        return {
-            "words": words,
-            "start": self._characters(starts) - zero,
-            "end": self._characters(ends) - zero,
-        }
-
-    def _characters(self, places: np.ndarray) -> np.ndarray:
-        return (places - np.searchsorted(self._continuations, places)).astype(np.int32)
-
-
-def struct_array(fields: dict[str, pa.Array | np.ndarray]) -> pa.StructArray:
-    return pa.StructArray.from_arrays(list(fields.values()), list(fields))
-
-
 def explanations(
     reasons: Reasons, ranking: Ranking, tokens: Tokens, labels: pa.Array, uris: pa.Array, names: pa.Array
 ) -> pa.StructArray:
     """One explanation for each suggestion. `labels` are the labels' texts, and `names` the concepts'."""
-    passages, documents = _Passages(tokens), rows_of(ranking.offsets)
+    passages, documents = Passages(tokens), rows_of(ranking.offsets)
 
     def lists(suggestions: np.ndarray, fields: dict[str, pa.Array | np.ndarray]) -> pa.Array:
-        offsets = offsets_of(np.bincount(suggestions, minlength=len(documents)))
+        offsets = group_offsets(suggestions, len(documents))
         return list_array(offsets, struct_array(fields).take(np.argsort(suggestions, kind="stable")))
 
     matched, spans = reasons.matches

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from bnspark.hashing import chain, find
-from bnspark.indexer.tables import with_values
 from bnspark.jit import kernel
+from bnspark.matrices import with_values
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import SENTENCE, STOP
 
@@ -120,11 +120,6 @@ def _feature_rows(
             counts[entry[feature]] += weights[i]
         offsets[document + 1] = n
     return offsets, features[:n], counts[:n], origins[:n]
-
-
-def inverse_frequencies(frequencies: np.ndarray, total: int) -> np.ndarray:
-    """Smoothed idf, and 0 for a feature that never occurs."""
-    return np.where(frequencies > 0, np.log((1 + total) / (1 + frequencies)) + 1, 0).astype(np.float32)
 
 
 def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:

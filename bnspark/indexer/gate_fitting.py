@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnspark.arrays import offsets_of, rows_of
+from bnspark.arrays import offsets_of, ranges, ranks_of, rows_of
 from bnspark.indexer.evidence import ONE
 from bnspark.indexer.gate import Gate, logistic
 
@@ -28,16 +28,14 @@ class Judged(NamedTuple):
         return cls(offsets, *(np.concatenate(arrays) for arrays in list(zip(*parts, strict=True))[1:]))
 
     def take(self, documents: np.ndarray) -> "Judged":
-        sizes = np.diff(self.offsets)[documents]
-        offsets = offsets_of(sizes)
-        rows = np.arange(offsets[-1]) + np.repeat(self.offsets[documents] - offsets[:-1], sizes)
+        offsets, rows = ranges(self.offsets[documents], np.diff(self.offsets)[documents])
         return Judged(offsets, self.evidence[rows], self.right[rows], self.subjects[documents])
 
     def top_ten(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of each document's ten best candidates, and their ranks."""
         documents = rows_of(self.offsets)
         order = np.argsort(documents * 256.0 - np.clip(log_odds, -100, 100), kind="stable")
-        ranks = np.arange(len(order)) - self.offsets[documents]
+        ranks = ranks_of(self.offsets)
         return order[ranks < 10], ranks[ranks < 10]
 
     def gains(self, log_odds: np.ndarray) -> np.ndarray:

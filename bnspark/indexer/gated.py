@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from bnspark.arrays import numbers, rows_of
+from bnspark.arrays import numbers, pair_keys, rows_of
 from bnspark.counting import sum_by_key
 from bnspark.engine import Dataset
 from bnspark.indexer.arcs import Folds
@@ -100,8 +100,8 @@ def judge(gatherer: Gatherer, tokens: Tokens, subjects: csr_array) -> Judged:
     parts = []
     for documents, offsets, concepts, evidence in gatherer.candidates(gatherer.observe(tokens)[0]):
         own, count = subjects[documents], offsets[-1]
-        pairs = rows_of(offsets).astype(np.int64) << 32 | concepts[:count]
-        right = np.isin(pairs, rows_of(own.indptr).astype(np.int64) << 32 | own.indices)
+        pairs = pair_keys(rows_of(offsets), concepts[:count])
+        right = np.isin(pairs, pair_keys(rows_of(own.indptr), own.indices))
         parts.append(Judged(offsets.copy(), evidence[:count].copy(), right, np.diff(own.indptr)))
     return Judged.join(parts)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnspark.arrays import group_offsets, rows_of
+from bnspark.arrays import group_offsets, ranges, ranks_of, rows_of
 from bnspark.indexer.evidence import Sources
 from bnspark.indexer.explain import MATCHES, NEIGHBOURS, RELATIONS, TERMS, Reasons, contributions
 from bnspark.indexer.gathering import Observed
@@ -60,7 +60,7 @@ def _partial_matches(
     starts = lexicon.concept_labels.astype(np.int64)
     counts = np.where(concepts >= 0, np.diff(starts)[concepts], 0)
     owners = np.repeat(np.arange(len(concepts)), counts)
-    labels = np.arange(len(owners)) + np.repeat(starts[concepts] - np.cumsum(counts) + counts, counts)
+    firsts, labels = ranges(starts[concepts], counts)
     weights = lexicon.label_terms.matrix(width)[labels]
     label_rows = rows_of(weights.indptr)
     wanted = rows_of(offsets)[owners[label_rows]].astype(np.int64) * width + weights.indices
@@ -69,7 +69,7 @@ def _partial_matches(
 
     covered = np.bincount(label_rows, weights.data * present, len(labels))
     order = np.lexsort((-covered, owners))
-    best = order[group_offsets(owners, len(concepts))[:-1][counts > 0]]
+    best = order[firsts[:-1][counts > 0]]
     best = best[covered[best] > 0]
     numbers = np.full(len(concepts), -1)
     numbers[owners[best]] = lexicon.label_numbers[labels[best]]
@@ -94,6 +94,6 @@ def _neighbours(
     )
     _, first = np.unique(suggestions * (len(leaders.columns) + 1) + entries, return_index=True)
     first = first[np.lexsort((first, suggestions[first]))]
-    ranks = np.arange(len(first)) - group_offsets(suggestions[first], len(concepts))[suggestions[first]]
+    ranks = ranks_of(group_offsets(suggestions[first], len(concepts)))
     first = first[ranks < NEIGHBOURS]
     return suggestions[first], leaders.columns[entries[first]], relations[first]

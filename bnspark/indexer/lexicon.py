@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from bnspark.arrays import group_offsets, numbers, rows_of
 from bnspark.hashing import key_table
 from bnspark.indexer.compounds import split_compounds
-from bnspark.indexer.features import inverse_frequencies
 from bnspark.indexer.labels import LabelTerms
 from bnspark.indexer.phrases import ACRONYM, CAPITALISED, LITERAL, MAX_WORDS, PLAIN, Phrases, label_keys
-from bnspark.indexer.tables import Table, scaled, sparse, strongest, unit_rows, with_values
+from bnspark.indexer.tables import Table, scaled, sparse, strongest, unit_rows
+from bnspark.matrices import inverse_frequencies, with_values
 from bnspark.text.analyzer import Analyzer
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import CAPITALS, INITIAL, STOP, UNSPACED

@@ -6,13 +6,14 @@ from scipy.sparse import csr_array, eye_array
 
 from bnspark.indexer.arcs import Arcs, Folds, count_arcs
 from bnspark.indexer.examples import TrainingSet
-from bnspark.indexer.features import inverse_frequencies, tf_idf, word_features
+from bnspark.indexer.features import tf_idf, word_features
 from bnspark.indexer.labels import LabelTerms
 from bnspark.indexer.network import Network
 from bnspark.indexer.options import TRAINED_WEIGHTS, UNTRAINED_WEIGHTS, TrainOptions
 from bnspark.indexer.sources import CONCEPTS_PER_TERM, learned_arcs
-from bnspark.indexer.tables import Table, inverse, link_matrix, scaled, strongest, unit_rows, with_values
+from bnspark.indexer.tables import Table, inverse, link_matrix, scaled, strongest, unit_rows
 from bnspark.indexer.term_scorer import TermModel
+from bnspark.matrices import inverse_frequencies, with_values
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
 

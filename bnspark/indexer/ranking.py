@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnspark.arrays import offsets_of
+from bnspark.arrays import offsets_of, ranks_of
 from bnspark.jit import leaf
 
 
@@ -23,7 +23,7 @@ class Ranking(NamedTuple):
 
     def ranks(self) -> np.ndarray:
         """Each suggestion's place in its document's list, from 0."""
-        return np.arange(len(self.concepts)) - np.repeat(self.offsets[:-1], np.diff(self.offsets))
+        return ranks_of(self.offsets)
 
     def filter(self, kept: np.ndarray) -> "Ranking":
         return Ranking(offsets_of(kept)[self.offsets], self.concepts[kept], self.scores[kept])

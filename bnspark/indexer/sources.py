@@ -10,10 +10,10 @@ from bnspark.arrays import numbers, rows_of
 from bnspark.indexer.arcs import Arcs, Folds, count_arcs
 from bnspark.indexer.evidence import Learned, Sources
 from bnspark.indexer.examples import Examples, TrainingSet
-from bnspark.indexer.features import inverse_frequencies
 from bnspark.indexer.lexicon import Lexicon, compile_lexicon
-from bnspark.indexer.tables import Table, inverse, link_matrix, scaled, selected, strongest, with_values
+from bnspark.indexer.tables import Table, inverse, link_matrix, scaled, strongest
 from bnspark.indexer.weights import learn_arcs
+from bnspark.matrices import inverse_frequencies, presence, selected, with_values
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
 
@@ -66,7 +66,7 @@ def _presence(examples: Examples, counts: csr_array) -> csr_array:
     """What is counted with each concept: features, phrases, other concepts, and the document itself."""
     itself = csr_array(np.ones((counts.shape[0], 1), np.int8))
     columns = (counts, examples.phrases, examples.subjects, itself)
-    return hstack([with_values(part, np.ones(part.nnz, np.int8)) for part in columns], format="csr")
+    return hstack([presence(part, np.int8) for part in columns], format="csr")
 
 
 class LearnedArcs(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import list_array, numbers, offsets_of, rows_of, whole
+from bnspark.arrays import list_array, numbers, offsets_of, rows_of, struct_array, whole
 from bnspark.corpus.records import document_batch
 from bnspark.errors import UsageError
-from bnspark.indexer.explain import explanations, struct_array
+from bnspark.indexer.explain import explanations
 from bnspark.indexer.options import SuggestOptions
 from bnspark.indexer.ranking import Ranking
 from bnspark.indexer.scorer import Scored

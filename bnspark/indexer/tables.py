@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from bnspark.arrays import group_offsets, numbers
+from bnspark.arrays import numbers
 from bnspark.jit import kernel
+from bnspark.matrices import selected, with_values
 
 T = TypeVar("T")
 
@@ -49,10 +50,6 @@ def scaled(
     return with_values(matrix, values)
 
 
-def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
-    return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
 def inverse(values: np.ndarray) -> np.ndarray:
     """1 / values, and 0 for 0."""
     return np.divide(1, values, out=np.zeros(len(values)), where=values != 0)
@@ -60,12 +57,6 @@ def inverse(values: np.ndarray) -> np.ndarray:
 
 def unit_rows(matrix: csr_array) -> csr_array:
     return scaled(matrix, by_row=inverse(np.sqrt(with_values(matrix, matrix.data**2).sum(axis=1))))
-
-
-def selected(matrix: csr_array, kept: np.ndarray) -> csr_array:
-    """The entries that a mask over `matrix.data` keeps."""
-    offsets = np.concatenate([[0], np.cumsum(kept)])[matrix.indptr]
-    return csr_array((matrix.data[kept], matrix.indices[kept], offsets), shape=matrix.shape)
 
 
 def strongest(matrix: csr_array, limit: int | None) -> csr_array:
@@ -97,11 +88,6 @@ def _strongest(offsets: np.ndarray, values: np.ndarray, limit: int) -> np.ndarra
             kept[i] = values[i] > cut or (values[i] == cut and ties > 0)
             ties -= values[i] == cut
     return kept
-
-
-def grouped(rows: np.ndarray, row_count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The stable order that sorts values by row, and each row's offsets in it."""
-    return np.argsort(rows, kind="stable"), group_offsets(rows, row_count)
 
 
 def flatten(value: Any, name: str) -> dict[str, np.ndarray]:

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array, vstack
 from bnspark.indexer.arcs import Folds
 from bnspark.indexer.examples import Examples, TrainingSet
 from bnspark.indexer.features import tf_idf
-from bnspark.indexer.tables import selected
 from bnspark.linear import Schedule, learn_weights
+from bnspark.matrices import selected
 
 # A bias below -1 leaves a concept's weights alone when a document only faintly suggests it by mistake.
 SCHEDULE = Schedule(passes=4, rate=0.3, bias=-1.3, damping=0.2)

@@ -1,6 +1,5 @@
 """Documents as bags of terms: the one pass over the text that counting and learning share."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from bnspark.arrays import group_offsets, list_parts, numbers, offsets_of, rows_of
+from bnspark.arrays import list_parts, numbers, rows_of
 from bnspark.jit import kernel
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import STOP
@@ -82,26 +81,3 @@ class Bags:
     def concept_numbers(self, names: pa.Array) -> np.ndarray:
         """Where each of the batch's concepts stands among all of them."""
         return numbers(pc.index_in(self.concept_names, names), np.int32)
-
-
-def draws(keys: np.ndarray) -> np.ndarray:
-    """A number from 0 up to 1 for each content key. A sample at some rate takes those below the rate."""
-    return (keys >> np.uint64(11)) / 2.0**53
-
-
-def renumbered(matrix: csr_array, columns: np.ndarray, width: int) -> csr_array:
-    """Move each column to its new number, or drop it for -1. Rows keep their order."""
-    moved = columns[matrix.indices]
-    kept = moved >= 0
-    parts = (matrix.data[kept], moved[kept], offsets_of(kept)[matrix.indptr].astype(np.int32))
-    return csr_array(parts, shape=(matrix.shape[0], width))
-
-
-def presence(matrix: csr_array, dtype: type = np.int32) -> csr_array:
-    return csr_array((np.ones(matrix.nnz, dtype), matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def rows_by_group(rows: np.ndarray, groups: np.ndarray) -> Iterable[tuple[int, np.ndarray]]:
-    """Each group that has any of the rows, with its rows. `groups` has one entry for each of `rows`."""
-    ordered, offsets = rows[np.argsort(groups, kind="stable")], group_offsets(groups, 0)
-    return ((int(i), ordered[offsets[i] : offsets[i + 1]]) for i in np.flatnonzero(np.diff(offsets)))

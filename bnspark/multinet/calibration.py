@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from scipy.special import softmax
 
 from bnspark.engine import Dataset
 from bnspark.multinet.examples import Examples
@@ -12,11 +13,6 @@ from bnspark.multinet.forest import Forest
 _FOLDS = 5
 _ENOUGH = 2000  # held-out documents
 _FLOOR = 1e-4  # under a probability, so that a few long documents that are badly wrong do not rule the fit
-
-
-def softmax(scores: np.ndarray) -> np.ndarray:
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def _fold_count(documents: int) -> int:
@@ -38,7 +34,8 @@ def fit_sharpness(scores: np.ndarray, truth: np.ndarray, low: float, high: float
     wanted = (1 - doubt) * (truth[:, None] == np.arange(scores.shape[1])) + doubt / scores.shape[1]
     for _ in range(3):
         factors = np.geomspace(low, high, 9)
-        best = int(np.argmax([(wanted * np.log(softmax(each * scores) + _FLOOR)).sum() for each in factors]))
+        fits = [(wanted * np.log(softmax(each * scores, axis=1) + _FLOOR)).sum() for each in factors]
+        best = int(np.argmax(fits))
         low, high = factors[max(best - 1, 0)], factors[min(best + 1, 8)]
     return float(f"{factors[best]:.3g}")
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from bnspark.arrays import list_array
 from bnspark.hashing import find_all, key_table, string_keys
 from bnspark.multinet.bags import Reading, count_terms
-from bnspark.multinet.calibration import softmax
 from bnspark.multinet.explain import EXPLANATION, reasons
 from bnspark.multinet.features import Encoder, Weighting, Weights
 from bnspark.multinet.options import ClassifyOptions
@@ -63,15 +63,16 @@ class Classifier:
 
     def probabilities(self, documents: pa.RecordBatch) -> np.ndarray:
         """Documents by categories. A row's first maximum is the category that `classify` gives."""
-        return softmax(self.scorer.scores(documents))
+        return softmax(self.scorer.scores(documents), axis=1)
 
     def classify(self, documents: pa.RecordBatch) -> tuple[pa.RecordBatch, Counter[str]]:
         """One row for each document, and counts for a run's summary."""
         counts: Counter[str] = Counter()
-        parts = [self._classify(part, counts) for part in self._slices(documents)]
+        parts = [self._classify(part, counts) for part in self.slices(documents)]
         return (parts[0] if len(parts) == 1 else pa.concat_batches(parts)), +counts
 
-    def _slices(self, documents: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    def slices(self, documents: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        """At least one, and each small enough to be scored at once."""
         rows = _CELLS // len(self.labels) + 1
         return (documents.slice(start, rows) for start in range(0, max(len(documents), 1), rows))
 
@@ -80,7 +81,7 @@ class Classifier:
         columns, terms, edges = self.scorer.features(tokens)
         counts["without_known_terms"] += int((np.diff(terms.indptr) == 0).sum())
         scores = self.scorer.weights.scores(terms, edges)
-        probabilities = softmax(scores)
+        probabilities = softmax(scores, axis=1)
         # Ranked by score, which still tells categories apart when their probabilities round to 0.
         ranks = np.argsort(-scores, axis=1, kind="stable")
         listed = ranks[:, : 1 + self.options.alternatives].astype(np.int32)

@@ -12,7 +12,8 @@ from scipy.special import xlogy
 from bnspark.arrays import numbers, whole
 from bnspark.counting import sum_by_key
 from bnspark.engine import Dataset
-from bnspark.multinet.bags import Bags, presence
+from bnspark.matrices import presence, with_values
+from bnspark.multinet.bags import Bags
 
 _ANY = -1  # the concept of the rows that count a term in all documents
 _BY_GAIN = [("information_gain", "descending"), ("term", "ascending")]
@@ -53,8 +54,7 @@ def _batch_counts(batch: Bags, names: pa.Array) -> pa.Table:
     by_concept = hstack([batch.concepts, everything]).T.tocsr().astype(np.int64)
     # The two products have the same entries in the same order, since no amount is below 1.
     documents = (by_concept @ presence(batch.amounts, np.int64)).tocoo()
-    whole_amounts = presence(batch.amounts, np.int64)
-    whole_amounts.data[:] = batch.amounts.data
+    whole_amounts = with_values(batch.amounts, batch.amounts.data.astype(np.int64))
     return pa.table(
         {
             "term": batch.terms.cast(pa.string()).take(documents.col),  # large strings group far slower

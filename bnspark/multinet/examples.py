@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, vstack
 
-from bnspark.hashing import find_all, string_keys
-from bnspark.multinet.bags import Bags, draws, renumbered
+from bnspark.hashing import draws_of, find_all, string_keys
+from bnspark.matrices import renumbered
+from bnspark.multinet.bags import Bags
 
 
 @dataclass(frozen=True)
@@ -37,4 +38,4 @@ class Examples:
 
     def sample(self, rates: np.ndarray) -> np.ndarray:
         """The rows of a sample that takes this share of each category."""
-        return np.flatnonzero(draws(self.keys) < rates[self.categories])
+        return np.flatnonzero(draws_of(self.keys) < rates[self.categories])

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, hstack
 
-from bnspark.arrays import group_offsets, list_array, rows_of, string_buffers
+from bnspark.arrays import group_offsets, list_array, ranks_of, rows_of
 from bnspark.multinet.features import Weights
+from bnspark.text.passages import Passages
 from bnspark.text.tokens import Tokens
-from bnspark.text.words import gather_lines
 
 REASONS = 10
 _REASON = pa.struct([("term", pa.string()), ("partner", pa.string()), ("weight", pa.float64())])
@@ -35,14 +35,15 @@ def reasons(
                 values.data * matrix[found, categories] + (found < size) * weights.per_term[categories]
             )
     order = np.lexsort((-lead, rows))
-    order = order[(lead[order] > 0) & (np.arange(len(order)) - values.indptr[rows] < REASONS)]
+    order = order[(lead[order] > 0) & (ranks_of(values.indptr) < REASONS)]
     rows, found = rows[order], found[order]
     paired = found >= size
     ends = np.array([found, found])
     ends[:, paired] = edge_ends[:, found[paired] - size]
     first, second = np.sort(_first_uses(tokens, columns, rows, ends, size), axis=0)
-    partners = pa.array(_as_written(tokens, rows, second), pa.string(), mask=~paired)
-    fields = [pa.array(_as_written(tokens, rows, first), pa.string()), partners, lead[order]]
+    passages = Passages(tokens)
+    partners = passages.words(rows, second, second).take(pa.array(np.arange(len(rows)), mask=~paired))
+    fields = [passages.words(rows, first, first), partners, lead[order]]
     return list_array(
         group_offsets(rows, len(tokens)), pa.StructArray.from_arrays(fields, fields=list(_REASON))
     )
@@ -54,9 +55,3 @@ def _first_uses(
     """The token at which each of these documents first has each of these terms."""
     uses, firsts = np.unique(rows_of(tokens.offsets) * np.int64(size + 1) + columns, return_index=True)
     return firsts[np.searchsorted(uses, rows * np.int64(size + 1) + terms)]
-
-
-def _as_written(tokens: Tokens, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
-    offsets, data = string_buffers(tokens.text)
-    spans = offsets[rows, None] + np.column_stack([tokens.starts[places], tokens.ends[places]])
-    return np.array(gather_lines(data, spans).tobytes().decode().split("\n")[:-1], object)

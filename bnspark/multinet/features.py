@@ -7,7 +7,8 @@ from scipy.sparse import csr_array
 
 from bnspark.arrays import group_offsets
 from bnspark.jit import kernel
-from bnspark.multinet.bags import Reading, presence
+from bnspark.matrices import presence, structure_of
+from bnspark.multinet.bags import Reading
 
 
 class Weighting(NamedTuple):
@@ -18,11 +19,6 @@ class Weighting(NamedTuple):
     power: float = 0.4  # of a term's amount, which damps repetition
     edge_documents: int = 3  # an edge that its category had less often gets no weight
     edge_scale: float = 0.3
-
-
-def _structure(matrix: csr_array) -> tuple[np.ndarray, np.ndarray]:
-    # Unsigned indices spare numba its check for negative ones.
-    return matrix.indptr.astype(np.int64), np.require(matrix.indices, np.int32, "W").view(np.uint32)
 
 
 @kernel
@@ -56,7 +52,7 @@ def present_edges(matrix: csr_array, edge_offsets: np.ndarray, edge_parents: np.
     A term has one parent in each tree, however many children it has, so hubs cost nothing.
     """
     parents = np.asarray(edge_parents, np.int32).view(np.uint32)
-    offsets, found = _present_edges(*_structure(matrix), edge_offsets, parents)
+    offsets, found = _present_edges(*structure_of(matrix), edge_offsets, parents)
     shape = (matrix.shape[0], len(edge_parents))
     return csr_array((np.ones(len(found), np.float32), found, offsets), shape)
 
@@ -89,14 +85,10 @@ class Encoder:
         terms, edges = presence(amounts, np.float32), present_edges(amounts, *self._edges)
         if self._weighting:
             terms.data = amounts.data ** np.float32(self._weighting.power)
-            _tf_idf(*_structure(amounts), terms.data, self._idf)
+            _tf_idf(*structure_of(amounts), terms.data, self._idf)
             scales = self._weighting.edge_scale / np.sqrt(np.maximum(np.diff(amounts.indptr), 1))
             edges.data = np.repeat(scales.astype(np.float32), np.diff(edges.indptr))
         return terms, edges
-
-
-def inverse_frequencies(term_documents: np.ndarray, documents: int) -> np.ndarray:
-    return 1 + np.log((1 + documents) / (1 + term_documents))
 
 
 @kernel
@@ -125,7 +117,7 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, matrix: csr_array, constants: np.ndarray, per_term: np.ndarray) -> "Weights":
-        return cls(*_structure(matrix), matrix.data.astype(np.float32), constants, per_term)
+        return cls(*structure_of(matrix), matrix.data.astype(np.float32), constants, per_term)
 
     def sharpened(self, factor: float) -> "Weights":
         values, constants, per_term = (part * factor for part in self[2:])
@@ -140,5 +132,5 @@ class Weights(NamedTuple):
         scores = self.constants + np.outer(np.diff(terms.indptr), self.per_term)
         for features, first in ((terms, 0), (edges, terms.shape[1])):
             arcs = (self.offsets[first:], self.categories, self.values)
-            _add_weights((*_structure(features), features.data), arcs, scores)
+            _add_weights((*structure_of(features), features.data), arcs, scores)
         return scores

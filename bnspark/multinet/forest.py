@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array, vstack
 
-from bnspark.arrays import numbers
+from bnspark.arrays import members_of, numbers
 from bnspark.engine import Dataset
-from bnspark.multinet.bags import presence, rows_by_group
+from bnspark.matrices import presence
 from bnspark.multinet.examples import Examples
 from bnspark.multinet.options import TASK_POSTINGS
 from bnspark.multinet.structure import Tree, learn_tree
@@ -67,8 +67,8 @@ def learn_trees(
     def scatter(batches: Iterator[Examples]) -> Iterator[tuple[int, csr_array]]:
         for batch in batches:
             rows, present = batch.sample(rates), presence(batch.amounts, bool)
-            for task, own in rows_by_group(rows, task_of[batch.categories[rows]]):
-                yield task, present[own]
+            for task, own in members_of(task_of[batch.categories[rows]]):
+                yield task, present[rows[own]]
 
     def learn(pieces: Iterator[csr_array]) -> Iterator[Tree]:
         matrix = vstack([csr_array((0, dictionary_size), dtype=bool), *pieces], format="csr")

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, hstack, vstack
 from bnspark.arrays import rows_of
 from bnspark.engine import Dataset
 from bnspark.linear import Schedule, learn_weights
-from bnspark.multinet.bags import presence
+from bnspark.matrices import presence
 from bnspark.multinet.calibration import fit_sharpness, held_out_folds
 from bnspark.multinet.examples import Examples
 from bnspark.multinet.features import Encoder, Weighting, Weights

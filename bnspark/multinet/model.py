@@ -14,10 +14,11 @@ from bnspark.arrays import numbers, whole
 from bnspark.corpus.records import document_batches
 from bnspark.engine import LocalEngine
 from bnspark.errors import UsageError
+from bnspark.matrices import inverse_frequencies
 from bnspark.multinet.bags import Reading
 from bnspark.multinet.classifier import Classifier, Scorer
 from bnspark.multinet.dependence import all_measures
-from bnspark.multinet.features import Weighting, Weights, inverse_frequencies
+from bnspark.multinet.features import Weighting, Weights
 from bnspark.multinet.forest import Forest
 from bnspark.multinet.options import ClassifyOptions, MultinetOptions
 from bnspark.multinet.tables import table_weights, with_priors

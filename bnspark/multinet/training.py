@@ -9,11 +9,12 @@ from bnspark.arrays import numbers, whole
 from bnspark.engine import Dataset
 from bnspark.errors import BnsparkError
 from bnspark.hashing import key_table, string_keys
+from bnspark.matrices import inverse_frequencies
 from bnspark.multinet.bags import Bags, Reading
 from bnspark.multinet.calibration import table_sharpness
 from bnspark.multinet.counts import concept_sizes, count_terms_by_concept, select_dictionary
 from bnspark.multinet.examples import Examples
-from bnspark.multinet.features import Weighting, Weights, inverse_frequencies
+from bnspark.multinet.features import Weighting, Weights
 from bnspark.multinet.forest import Forest, learn_trees
 from bnspark.multinet.learning import learn_multinet_weights
 from bnspark.multinet.model import Multinet

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import list_parts, offsets_of, rows_of
+from bnspark.arrays import all_bytes, list_parts, offsets_of, rows_of
 from bnspark.output.columns import used_entries
-from bnspark.output.jsonl import all_bytes, concatenate, to_json
+from bnspark.output.jsonl import concatenate, to_json
 
 # Spreadsheets skip leading blanks, and some take the full-width signs too.
 _FORMULA = r"^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import list_array, list_parts, string_buffers
+from bnspark.arrays import all_bytes, list_array, list_parts, string_buffers
 from bnspark.output.columns import used_entries
 
 
@@ -17,15 +17,6 @@ def _text(value: str) -> pa.Scalar:
 def concatenate(*pieces: str | pa.Array) -> pa.Array:
     """Join columns of large strings and constants, row by row. A null piece makes the row null."""
     return pc.binary_join_element_wise(*(_text(p) if isinstance(p, str) else p for p in (*pieces, "")))
-
-
-def all_bytes(strings: pa.Array) -> pa.Buffer:
-    """The strings of a column, end to end."""
-    if not len(strings):
-        return pa.py_buffer(b"")
-    _, offsets, data = strings.buffers()
-    first, last = np.frombuffer(offsets, np.int64)[[strings.offset, strings.offset + len(strings)]]
-    return data[first:last]
 
 
 def _quoted(strings: pa.Array) -> pa.Array:

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnspark import __version__
-from bnspark.arrays import list_array, list_parts, numbers, rows_of
+from bnspark.arrays import all_bytes, list_array, list_parts, numbers, ranks_of
 from bnspark.errors import UsageError
 from bnspark.output.columns import used_entries
-from bnspark.output.jsonl import all_bytes, concatenate
+from bnspark.output.jsonl import concatenate
 
 MARC_FOOTER = b"</collection>\n"
 
@@ -79,7 +79,7 @@ def marc_records(rows: pa.RecordBatch, code: str | None = None) -> pa.Buffer:
     uris, uri_places = _distinct(results.field("uri"))
     labels, label_places = _distinct(results.field("label"))
     steps = np.rint(np.clip(numbers(results.field("score"), np.float64), 0, 1) * _STEPS).astype(np.int32)
-    ranks = np.arange(len(results)) - offsets[rows_of(offsets)] + 1
+    ranks = ranks_of(offsets) + 1
     # $8 ties an 883 to its 650, and "p" says that the tie is one of provenance.
     link = _subfield("8", pa.array(ranks).cast(pa.large_string()), "\\p")
     identity = concatenate(*_subfield("0", uris), *_subfield("2", _source_codes(uris, code)))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from bnspark.arrays import list_array, list_parts, numbers, rows_of
+from bnspark.arrays import list_array, list_parts, numbers, rows_of, struct_array
 from bnspark.hashing import sequence_keys, string_keys
 from bnspark.text.words import STOP
 
@@ -47,7 +47,7 @@ class Tokens:
     def to_column(self) -> pa.Array:
         fields = {"term": self.terms.take(self.term).cast(pa.string()), "flags": self.flags.astype(np.int16)}
         fields |= {"start": self.starts, "end": self.ends}
-        return list_array(self.offsets, pa.StructArray.from_arrays(list(fields.values()), list(fields)))
+        return list_array(self.offsets, struct_array(fields))
 
     @classmethod
     def from_column(cls, text: pa.Array, column: pa.Array) -> "Tokens":
