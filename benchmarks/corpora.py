@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from benchmarks.common import Folders
 from bnspark.corpus.open import open_corpus
+from bnspark.corpus.source import Need
 from bnspark.hashing import string_keys
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
@@ -23,9 +24,9 @@ def thesaurus_of(folders: Folders, name: str) -> Thesaurus:
     return read_thesaurus(str(folders.data(name, "thesaurus.*")), LANGUAGES[name])
 
 
-def documents_of(folders: Folders, name: str, pattern: str) -> pa.RecordBatch:
+def documents_of(folders: Folders, name: str, pattern: str, need: Need = "subjects") -> pa.RecordBatch:
     """A file's documents, in the file's order."""
-    corpus = open_corpus([str(folders.data(name, pattern))], need="subjects")
+    corpus = open_corpus([str(folders.data(name, pattern))], need=need)
     return pa.concat_batches([chunk.documents for split in corpus.splits(1) for chunk in split.read()])
 
 

@@ -52,5 +52,7 @@ def annif_suggestions(folders: Folders, name: str) -> tuple[Path, float]:
         (home / "trained").touch()
     out = home / "suggestions.jsonl"
     return out, float(
-        timed([python, script, "index", home, folders.data(name, "test.*"), out], folders.work).output
+        timed(
+            [python, script, "index", home, folders.data(name, "test.*"), out], folders.work
+        ).output.split()[-1]
     )

@@ -12,7 +12,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.core.caching import UserProvidedCacheLocator
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -75,3 +78,18 @@ kernel = _compiler(no_cfunc_wrapper=True)
 leaf = _compiler(_nrt=False, forceinline=True, no_cfunc_wrapper=True)
 # A leaf whose sums may be reordered, so that they run in vector registers.
 vector_leaf = _compiler(_nrt=False, fastmath={"reassoc", "contract", "nsz", "arcp"})
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        place = builder.gep(data, [context.cast(builder, arguments[1], index, numba.intp)])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [builder.bitcast(place, cgutils.voidptr_t), *map(cgutils.int32_t, (0, 3, 1))])
+
+    return numba.void(array, index), emit
+
+
+# In a kernel, prefetch(array, i) starts loading array[i] into the cache, and does not wait for it.
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from bnspark.jit import kernel, leaf
+from bnspark.jit import kernel, leaf, prefetch
 from bnspark.matrices import structure_of
+
+_LOOK_AHEAD = 256  # features: a book's would leave the cache before they were used
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,25 @@ def _clear(
             margins[arc_targets[arc]] = 0
 
 
+@leaf
+def look_ahead(
+    row_offsets: np.ndarray,
+    features: np.ndarray,
+    row: int,
+    arc_offsets: np.ndarray,
+    arrays: tuple[np.ndarray, ...],
+) -> None:
+    """Fetch the next row's arcs from each array. Waiting for memory would otherwise take half the time."""
+    last = len(row_offsets) - 1
+    soon, later = row_offsets[min(row + 2, last)], row_offsets[min(row + 3, last)]
+    for feature in features[row_offsets[row + 1] : soon][:_LOOK_AHEAD]:
+        for arc in range(np.int64(arc_offsets[feature]), np.int64(arc_offsets[feature + 1]), 16):
+            for array in arrays:
+                prefetch(array, arc)
+    for feature in features[soon:later][:_LOOK_AHEAD]:
+        prefetch(arc_offsets, feature)
+
+
 @kernel
 def _one_pass(
     rows: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -78,10 +99,12 @@ def _one_pass(
     floor, zero = np.float32(-1 - bias), np.float32(0)  # a negative whose sum is above the floor has a loss
     own = np.zeros(len(margins), np.float32)  # the errors of the document's own targets
     errors = np.empty(len(margins), np.float32)
+    fetched = weights, squares, scales, arc_targets.view(np.float32)
     for row in range(len(importance)):
         features = row_features[row_offsets[row] : row_offsets[row + 1]]
         values = row_values[row_offsets[row] : row_offsets[row + 1]]
         targets = positive_targets[positive_offsets[row] : positive_offsets[row + 1]]
+        look_ahead(row_offsets, row_features, row, arc_offsets, fetched)
         _forward(features, values, arc_offsets, arc_targets, weights, margins)
         for target in targets:
             own[target], margins[target] = min(margins[target] + bias - 1, 0), floor

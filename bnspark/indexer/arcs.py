@@ -54,7 +54,7 @@ def count_arcs(
     engine, table, size = training.batches.engine, training.table, len(training.vocabulary)
     concept_count = len(training.concept_documents)
     pairs = training.frequencies.sum() * training.concept_documents.sum() / training.size
-    blocks = int(max(engine.parallelism, pairs // _PAIRS_PER_TASK + 1))
+    blocks = engine.parallelism * int(pairs / _PAIRS_PER_TASK / engine.parallelism + 1)
 
     def scatter(batches: Iterator[Examples]) -> Iterator[tuple[int, tuple[int, _Piece]]]:
         for examples in batches:

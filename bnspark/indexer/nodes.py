@@ -17,6 +17,7 @@ from bnspark.indexer.phrases import (
 from bnspark.indexer.tables import Table
 from bnspark.indexer.workspace import Workspace
 from bnspark.jit import leaf
+from bnspark.linear import look_ahead
 from bnspark.text.words import INITIAL, STOP
 
 _LEAD_WORDS = 16
@@ -28,6 +29,8 @@ TINY = np.float32(1e-9)  # keeps a reached node from being exactly 0
 @leaf
 def add_learned(learned: Learned, s: Workspace, rows: Table, document: int) -> int:
     count, arcs = np.uint64(0), learned.arcs
+    fetched = arcs.values, learned.or_gate, arcs.columns.view(np.float32)
+    look_ahead(rows.offsets, rows.columns, document, arcs.offsets, fetched)
     for i in range(rows.offsets[document], rows.offsets[document + 1]):
         feature, value = rows.columns[i], rows.values[i]
         for arc in range(arcs.offsets[feature], arcs.offsets[feature + 1]):

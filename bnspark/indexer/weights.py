@@ -39,9 +39,8 @@ def _plan(training: TrainingSet) -> _Plan:
     rate = min(1.0, budget / entries)
     own = training.concept_documents * (entries / training.size)
     concept_rates = np.clip(budget / 4 / np.maximum(own, 1), rate, 1)
-    count = max(
-        training.batches.engine.parallelism, int((own * (concept_rates - rate)).sum() / budget * 1.3) + 1
-    )
+    needed, cores = (own * (concept_rates - rate)).sum() / budget, training.batches.engine.parallelism
+    count = cores * (int(needed / cores) + 1)  # whole rounds, so that no core waits at the end
     # Dealing concepts out by size evens both the blocks' memory and their work.
     blocks = np.empty(len(own), np.int64)
     blocks[np.argsort(-training.concept_documents, kind="stable")] = np.arange(len(own)) % count
