@@ -17,7 +17,7 @@ from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
 
 _INDEXING_MEASURES = (
-    *("F1@5", "NDCG@10", "Micro break-even point", "Macro break-even point"),
+    *("NDCG@10", "F1@5", "Micro break-even point", "Macro break-even point"),
     *("Average precision (11-point)", "Micro F1@5", "Macro F1@5"),
 )
 
