@@ -17,6 +17,7 @@ from bnspark.batch.run import Run
 from bnspark.corpus.open import open_corpus
 from bnspark.errors import BnsparkError
 from bnspark.spark.engine import SparkEngine
+from bnspark.spark.java import QUICK_START
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,7 @@ def test_spark_submit_with_separate_executors(tmp_path, example, expected):
         SPARK_HOME=home,
         PYSPARK_PYTHON=sys.executable,
         SPARK_LOCAL_IP="127.0.0.1",
+        JAVA_TOOL_OPTIONS=QUICK_START,
     )
     assert pq.read_table(tmp_path / "out").equals(pq.read_table(expected / "paper-out"))
     assert "INFO" not in said and "wrote out" in said

@@ -13,7 +13,7 @@ from pyarrow import fs
 
 from bnspark import __version__
 from bnspark.arrays import numbers
-from bnspark.errors import BnsparkError
+from bnspark.errors import BnsparkError, refuse_newer_format
 from bnspark.store.destination import Destination, Layout
 from bnspark.store.files import resolve
 
@@ -45,6 +45,10 @@ class StoredModel:
     def fingerprint(self) -> str:
         """Equal for two models only when they give the same results."""
         return _fingerprint(self.kind, self.settings, _digests(self.files))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the files, which would send a second copy of the model in every broadcast."""
+        return {name: value for name, value in vars(self).items() if name != "files"}
 
 
 def _encode(part: pa.Table | np.ndarray) -> pa.Buffer:
@@ -84,8 +88,11 @@ def write_model(model: StoredModel, location: str | os.PathLike[str], overwrite:
 def draft_model(model: StoredModel, destination: Destination) -> str:
     """Write the model in the destination's draft folder, and give its path."""
     store, folder = destination.store, f"{destination.draft}/result"
+    # Not the fingerprint that it was read with: another release of Arrow may encode it in other bytes.
+    digests = _digests(model.files)
+    fingerprint = _fingerprint(model.kind, model.settings, digests)
     # The manifest names its own data folder, so even on an object store it switches models in one step.
-    data = f"{folder}/{model.fingerprint}"
+    data = f"{folder}/{fingerprint}"
     store.create_dir(data)
     for name, file in model.files.items():
         with store.open_output_stream(f"{data}/{name}.arrow") as stream:
@@ -95,9 +102,9 @@ def draft_model(model: StoredModel, destination: Destination) -> str:
         "format_version": FORMAT_VERSION,
         "written_by": f"bnspark {__version__}",
         "kind": model.kind,
-        "fingerprint": model.fingerprint,
+        "fingerprint": fingerprint,
         "settings": model.settings,
-        "sha256": _digests(model.files),
+        "sha256": digests,
     }
     with store.open_output_stream(f"{folder}/{MANIFEST}") as stream:
         stream.write(json.dumps(manifest, indent=1, ensure_ascii=False).encode())
@@ -134,11 +141,7 @@ def _read(store: fs.FileSystem, path: str) -> pa.Buffer:
 def _check_manifest(manifest: dict[str, Any], kind: str, location: object) -> None:
     if manifest["format"] != FORMAT:
         raise ValueError(f"{MANIFEST} is another program's")
-    if manifest["format_version"] > FORMAT_VERSION:
-        raise BnsparkError(
-            f"{location} has model format {manifest['format_version']}, from {manifest['written_by']}. "
-            f"This release reads formats up to {FORMAT_VERSION}: upgrade bnspark."
-        )
+    refuse_newer_format(location, "model", manifest["format_version"], manifest["written_by"], FORMAT_VERSION)
     if manifest["kind"] != kind:
         raise BnsparkError(
             f"{location} is a model of the kind {manifest['kind']!r}, and this needs the kind {kind!r}, "

@@ -32,7 +32,7 @@ JOBS = {
     "multinet_train": "{train} --language en --out {to}/multinet",
     "multinet_classify": "{to}/multinet {new} --out {to}/multinet_classify.jsonl",
     "multinet_evaluate": "{to}/multinet {new} --metrics-file {to}/multinet_evaluate.json",
-    "multinet_crossvalidate": "{train} --language en --folds 2 --metrics-file {to}/folds.json",
+    "multinet_crossvalidate": "{train} --language en --repeats 2 --metrics-file {to}/repeats.json",
 }
 PROBE = """
 import json
