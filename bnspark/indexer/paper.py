@@ -13,6 +13,7 @@ from bnspark.indexer.options import TRAINED_WEIGHTS, UNTRAINED_WEIGHTS, TrainOpt
 from bnspark.indexer.sources import CONCEPTS_PER_TERM, learned_arcs
 from bnspark.indexer.tables import Table, inverse, link_matrix, scaled, strongest, unit_rows
 from bnspark.indexer.term_scorer import TermModel
+from bnspark.indexer.weights import ALONE
 from bnspark.matrices import inverse_frequencies, with_values
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
@@ -163,7 +164,7 @@ def _rocchio(training: TrainingSet, limit: int | None) -> TermModel:
 
 
 def _svm(training: TrainingSet, limit: int | None) -> TermModel:
-    arcs = learned_arcs(training, limit or CONCEPTS_PER_TERM, Folds())[0]
+    arcs = learned_arcs(training, limit or CONCEPTS_PER_TERM, Folds(), ALONE)[0]
     return _baseline(training.vocabulary, arcs.weights, arcs.idf)
 
 

@@ -12,7 +12,8 @@ from bnspark.indexer.evidence import Learned, Sources
 from bnspark.indexer.examples import Examples, TrainingSet
 from bnspark.indexer.lexicon import Lexicon, compile_lexicon
 from bnspark.indexer.tables import Table, inverse, link_matrix, scaled, strongest
-from bnspark.indexer.weights import learn_arcs
+from bnspark.indexer.weights import FOR_THE_GATE, learn_arcs
+from bnspark.linear import Schedule
 from bnspark.matrices import inverse_frequencies, presence, selected, with_values
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
@@ -77,7 +78,7 @@ class LearnedArcs(NamedTuple):
 
 
 def learned_arcs(
-    training: TrainingSet, concepts_per_term: int, folds: Folds, phrase_count: int = 0
+    training: TrainingSet, concepts_per_term: int, folds: Folds, schedule: Schedule, phrase_count: int = 0
 ) -> list[LearnedArcs]:
     """Choose each variant's arcs by their counts, and learn their weights."""
     size = len(training.vocabulary)
@@ -85,7 +86,7 @@ def learned_arcs(
     counted = count_arcs(training, _presence, width, concepts_per_term, folds)
     idf = [inverse_frequencies(variant.totals[:size], variant.totals[-1]) for variant in counted]
     arcs = [variant.together[:size] for variant in counted]
-    weights = map(with_values, arcs, learn_arcs(training, arcs, idf, folds))
+    weights = map(with_values, arcs, learn_arcs(training, arcs, idf, folds, schedule))
     return list(map(LearnedArcs, counted, idf, arcs, weights))
 
 
@@ -93,7 +94,7 @@ def learn_sources(
     training: TrainingSet, lexicon: Lexicon, concepts_per_term: int, folds: Folds
 ) -> list[Learned]:
     """What each variant learns."""
-    variants = learned_arcs(training, concepts_per_term, folds, len(lexicon.phrases.keys))
+    variants = learned_arcs(training, concepts_per_term, folds, FOR_THE_GATE, len(lexicon.phrases.keys))
     return [_learned(training.vocabulary, lexicon, variant) for variant in variants]
 
 

@@ -33,7 +33,7 @@ def _cosine(cosine: np.ndarray) -> np.ndarray:
 # From what the kernel ranks by to a score between 0 and 1.
 _SCORES = {"paper": _probability, "or-gate": _probability, "naive-bayes": logistic}
 _SCORES |= {
-    "svm": lambda total: logistic(2 * (total - 1.3)),
+    "svm": lambda total: logistic(2 * (total - 1)),
     "vsm": _cosine,
     "hvsm": _cosine,
     "rocchio": _cosine,

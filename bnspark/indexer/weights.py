@@ -12,8 +12,10 @@ from bnspark.indexer.features import tf_idf
 from bnspark.linear import Schedule, learn_weights
 from bnspark.matrices import selected
 
-# A bias below -1 leaves a concept's weights alone when a document only faintly suggests it by mistake.
-SCHEDULE = Schedule(passes=4, rate=0.3, bias=-1.3, damping=0.2)
+# Each is the best on held-out documents. A bias below -1 spares a concept that a document only faintly
+# suggests by mistake, which leaves the gate more to choose from but ranks worse alone.
+FOR_THE_GATE = Schedule(passes=4, rate=0.3, bias=-1.3, damping=0.2)
+ALONE = Schedule(passes=4, rate=0.3, bias=-1.0, damping=0.5)
 # A task holds a sample of all documents, and its own concepts' other documents, each of about this many
 # feature entries at most. That bounds its memory whatever the size of the corpus.
 ENTRIES_PER_TASK = 6_000_000
@@ -63,6 +65,7 @@ def learn_arcs(
     arcs: Sequence[csr_array],
     idf: Sequence[np.ndarray],
     folds: Folds,
+    schedule: Schedule,
 ) -> list[np.ndarray]:
     """The weights of each variant's arcs, given those arcs (features by concepts) and its idf."""
     engine, table, size = training.batches.engine, training.table, len(training.vocabulary)
@@ -84,7 +87,7 @@ def learn_arcs(
             features = tf_idf(piece.counts[rows], shared_idf()[variant])
             own = selected(structure, mine[concepts])[:, mine]
             weights.append(
-                learn_weights(features, piece.positives[rows][:, mine], own, SCHEDULE, piece.sampled[rows])
+                learn_weights(features, piece.positives[rows][:, mine], own, schedule, piece.sampled[rows])
             )
         yield weights
 
