@@ -51,7 +51,7 @@ class Dataset(ABC, Generic[T]):
 
 
 class Ledger(Protocol):
-    """Small facts that tasks report to the driver. A retried task replaces its entry, so none counts twice."""
+    """Small facts that tasks report to the driver. A retried task replaces its entry: none counts twice."""
 
     def put(self, key: Hashable, value: Any) -> None: ...
 

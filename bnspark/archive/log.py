@@ -20,7 +20,7 @@ from pyarrow import fs
 from bnspark import __version__
 from bnspark.archive.buckets import DATA, Bucket, DataFile, arrange, flush
 from bnspark.archive.rows import row_schema
-from bnspark.errors import BnsparkError
+from bnspark.errors import BnsparkError, refuse_newer_format
 from bnspark.store.files import absolute, resolve
 
 FORMAT = "bnspark-archive"
@@ -123,12 +123,9 @@ class Archive:
         """Newest first. Commits of other programs are no runs, and the next run undoes them."""
         for commit in self._table.history() if self._table else ():
             if facts := commit.get(_KEY):
-                if facts["format_version"] > FORMAT_VERSION:
-                    raise BnsparkError(
-                        f"{self.name} has archive format {facts['format_version']}, from "
-                        f"{facts['written_by']}. This release reads formats up to {FORMAT_VERSION}: "
-                        "upgrade bnspark."
-                    )
+                refuse_newer_format(
+                    self.name, "archive", facts["format_version"], facts["written_by"], FORMAT_VERSION
+                )
                 yield RunRecord(**{each.name: facts[each.name] for each in fields(RunRecord)})
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bnspark.archive.digests import row_hashes
-from bnspark.arrays import group_offsets
+from bnspark.arrays import members_of
 from bnspark.engine import Dataset
 from bnspark.output.columns import compacted
 
@@ -55,9 +55,7 @@ def trimmed(rows: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def pieces(rows: pa.RecordBatch, targets: np.ndarray) -> Iterator[tuple[int, pa.RecordBatch]]:
-    order, offsets = np.argsort(targets, kind="stable"), group_offsets(targets, 0)
-    for target in np.flatnonzero(np.diff(offsets)).tolist():
-        yield target, trimmed(rows.take(order[offsets[target] : offsets[target + 1]]))
+    return ((target, trimmed(rows.take(own))) for target, own in members_of(targets))
 
 
 def route(items: Dataset[Item], count: int) -> Dataset[Item]:

@@ -3,7 +3,6 @@
 import os
 
 import pyarrow as pa
-from pyarrow import fs
 
 from bnspark.batch.options import RunOptions
 from bnspark.batch.run import Run
@@ -14,7 +13,8 @@ from bnspark.multinet.model import Multinet
 from bnspark.multinet.options import ClassifyOptions, MultinetOptions, ShowOptions
 from bnspark.multinet.picture import PICTURE_FORMATS, draw, edges_around, pieces, strongest_edges, text_lines
 from bnspark.multinet.training import train_multinet
-from bnspark.store.files import resolve, write_file
+from bnspark.store.destination import Destination
+from bnspark.store.files import write_file
 from bnspark.text.analyzer import Analyzer
 
 
@@ -55,9 +55,7 @@ def show(location: str, category: str, options: ShowOptions) -> list[str]:
     if picture:
         if kind not in PICTURE_FORMATS:
             raise UsageError(f"{picture}: a picture's name must end in .{', .'.join(PICTURE_FORMATS)}.")
-        store, path = resolve(picture)
-        if not options.overwrite and store.get_file_info(path).type != fs.FileType.NotFound:
-            raise BnsparkError(f"{picture} exists already. Choose another name, or give --overwrite.")
+        Destination(picture, None, options.overwrite).check()
     model = Multinet.load(location)
     edges = model.edges(category)
     if options.around:

@@ -21,7 +21,7 @@ from bnspark.archive.routing import Item, bucket_capacity, bucket_count, route, 
 from bnspark.archive.update import NAMED, Night, Outcome, update
 from bnspark.batch.index import report_fit
 from bnspark.batch.run import Run
-from bnspark.corpus.open import Corpus, open_corpus
+from bnspark.corpus.open import Corpus, EmptyCorpus, open_corpus
 from bnspark.corpus.options import CorpusOptions
 from bnspark.corpus.records import document_batch
 from bnspark.engine import Dataset
@@ -46,9 +46,7 @@ def open_changes(paths: Sequence[str], reading: CorpusOptions, analyzer: Analyze
     """The corpus of a partial night, which may have nothing in it."""
     try:
         return open_corpus(paths, reading, analyzer=analyzer)
-    except BnsparkError as error:
-        if not str(error).endswith("the corpus is empty."):
-            raise
+    except EmptyCorpus:
         return Corpus([], [], [])
 
 

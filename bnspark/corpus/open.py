@@ -25,6 +25,10 @@ _REMOTE_THREADS = 16
 _NOTES = 5
 
 
+class EmptyCorpus(BnsparkError):
+    """Its files hold no record."""
+
+
 @dataclass(frozen=True)
 class Corpus:
     files: list[str]
@@ -79,7 +83,7 @@ def open_corpus(
     corpus = Corpus([file.location for file in files], notes, sources)
     named = ", ".join(given[:3]) + ", ..." * (len(given) > 3)
     if not sources:
-        raise BnsparkError(f"{named}: the corpus is empty.")
+        raise EmptyCorpus(f"{named}: the corpus is empty.")
     if need in ("subjects", "label") and not corpus.has(need):
         raise BnsparkError(
             f"{named}: no document has {'subjects' if need == 'subjects' else 'a label'}. A text file has "

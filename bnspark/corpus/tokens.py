@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from bnspark import __version__
-from bnspark.errors import BnsparkError
+from bnspark.errors import BnsparkError, refuse_newer_format
 
 if TYPE_CHECKING:
     from bnspark.text.analyzer import Analyzer
@@ -37,11 +37,7 @@ def stored_roles(schema: pa.Schema, analyzer: "Analyzer | None", location: str) 
         return None
     try:
         facts = json.loads(schema.metadata[KEY])
-        if facts["format_version"] > FORMAT_VERSION:
-            raise BnsparkError(
-                f"{location} has token format {facts['format_version']}, from {facts['written_by']}. "
-                f"This release reads formats up to {FORMAT_VERSION}: upgrade bnspark."
-            )
+        refuse_newer_format(location, "token", facts["format_version"], facts["written_by"], FORMAT_VERSION)
         ours = analyzer.settings() if analyzer else {}
         theirs, roles = facts["analyzer"], frozenset(facts["columns"])
         differences = [

@@ -21,7 +21,7 @@ from pyspark.ml.util import (
 from pyspark.sql import SparkSession
 
 from bnspark import __version__
-from bnspark.errors import BnsparkError
+from bnspark.errors import BnsparkError, refuse_newer_format
 from bnspark.store.model import MANIFEST, StoredModel, read_model, write_model
 
 FORMAT_VERSION = 1
@@ -117,8 +117,4 @@ class _Reader(MLReader[Any]):
     def _check(self, metadata: dict[str, Any], path: str) -> None:
         if metadata["class"] != f"{self._stage.__module__}.{self._stage.__name__}":
             raise BnsparkError(f"{path} holds a {metadata['class']}, not a {self._stage.__name__}.")
-        if metadata["bnsparkFormat"] > FORMAT_VERSION:
-            raise BnsparkError(
-                f"{path} has stage format {metadata['bnsparkFormat']}, from {metadata['writtenBy']}. "
-                f"This release reads formats up to {FORMAT_VERSION}: upgrade bnspark."
-            )
+        refuse_newer_format(path, "stage", metadata["bnsparkFormat"], metadata["writtenBy"], FORMAT_VERSION)
