@@ -63,8 +63,10 @@ def test_classifications_in_each_format(folder, tmp_path, run_cli):
     expected = [{"document_id": str(i), **row} for i, row in enumerate(results)]
     assert pq.read_table(tmp_path / "out").to_pylist() == lines_of(tmp_path / "out.jsonl") == expected
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert [row["label"] for row in rows[::2]] == [row["label"] for row in expected]
-    assert json.loads((tmp_path / "out.summary.json").read_text())["counts"]["without_known_terms"] == 2
+    assert [row["label"] for row in rows[::2]] == [row["label"] or "" for row in expected]
+    assert [row["document_id"] for row in expected if row["label"] is None] == ["15"]
+    counts = json.loads((tmp_path / "out.summary.json").read_text())["counts"]
+    assert (counts["without_known_terms"], counts["without_words"]) == (2, 1)
 
 
 def test_stored_tokens_give_the_same_model(folder, tmp_path, run_cli):

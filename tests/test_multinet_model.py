@@ -191,12 +191,20 @@ def test_an_explanation_quotes_the_document_and_adds_up_to_the_log_odds(method):
     ]
     assert {word for pair in pairs for word in pair} <= {"RED", "Wine", "Green", "Tea", None}
     model = train(["cafés purr milk", "dogs bark bone"] * 5, ["cat", "dog"] * 5, method=method)
-    empty, row = model.classify(["", "Ünknown CAFÉS, milk"], explain=True)
+    empty, row = model.classify(["unheard", "Ünknown CAFÉS, milk"], explain=True)
     reasons = row["explanation"]["reasons"]
     assert {"CAFÉS", "milk"} == {reason["term"] for reason in reasons if not reason["partner"]}
     assert empty["explanation"]["reasons"] == []
     scores = model.classifier().scorer.scores(document_batch(["", "Ünknown CAFÉS, milk"])) @ [1, -1]
     assert sum(reason["weight"] for reason in reasons) == pytest.approx(scores[1] - scores[0], abs=1e-2)
+
+
+@each_method
+def test_a_text_without_words_gets_no_category(method):
+    model = train(["cats purr", "dogs bark", "dogs dig"], ["cat", "dog", "dog"], method=method)
+    *wordless, cat = model.classify([None, "", " ... ", "cats"], explain=True)
+    assert wordless == [dict.fromkeys(["label", "probability", "alternatives", "explanation"])] * 3
+    assert [cat] == model.classify(["cats"], explain=True)
 
 
 def test_html_is_read_without_tags_scripts_or_link_targets():

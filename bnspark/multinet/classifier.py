@@ -62,11 +62,11 @@ class Classifier:
         return pa.schema(fields + [("explanation", EXPLANATION)] * self.options.explain)
 
     def probabilities(self, documents: pa.RecordBatch) -> np.ndarray:
-        """Documents by categories. A row's first maximum is the category that `classify` gives."""
+        """Documents by categories. Any category that `classify` gives is its row's first maximum."""
         return softmax(self.scorer.scores(documents), axis=1)
 
     def classify(self, documents: pa.RecordBatch) -> tuple[pa.RecordBatch, Counter[str]]:
-        """One row for each document, and counts for a run's summary."""
+        """One row for each document, null if it has no words, and counts for a run's summary."""
         counts: Counter[str] = Counter()
         parts = [self._classify(part, counts) for part in self.slices(documents)]
         return (parts[0] if len(parts) == 1 else pa.concat_batches(parts)), +counts
@@ -100,4 +100,9 @@ class Classifier:
             arrays.append(
                 pa.StructArray.from_arrays([self.labels.take(ranks[:, 1]), why], fields=[*EXPLANATION])
             )
+        wordless = np.diff(tokens.offsets) == 0
+        if wordless.any():  # the commonest category would win, and pass for a finding
+            counts["without_words"] += int(wordless.sum())
+            rows = pa.array(np.arange(len(documents)), mask=wordless)
+            arrays[1:] = [array.take(rows) for array in arrays[1:]]
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)

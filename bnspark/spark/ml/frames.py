@@ -178,9 +178,9 @@ def append_results(
     places: Mapping[str, int],
     names: Mapping[str, str],
     schema: pa.Schema,
-    compute: Callable[[pa.RecordBatch, pa.Array], pa.RecordBatch],
+    compute: Callable[[pa.RecordBatch], pa.RecordBatch],
 ) -> DataFrame:
-    """Add the results that `compute` gives for documents and their original texts, under these names."""
+    """Add the results that `compute` gives for documents, under these names."""
     added = from_arrow_schema(pa.schema([schema.field(result) for result in names]))
     plain = to_arrow_schema(added)  # without dictionaries, which Spark does not take
     numbered = _numbered(frame)
@@ -191,7 +191,7 @@ def append_results(
         for rows in _joined(batches):
             for documents in _documents(rows, places):
                 kept, rows = rows[: len(documents)], rows[len(documents) :]
-                results = compute(documents, kept.column(places["texts"]))
+                results = compute(documents)
                 for field in plain:
                     kept = kept.append_column(field, results[field.name].cast(field.type))
                 yield kept

@@ -73,7 +73,7 @@ class SubjectIndexerModel(_SuggestParams, Fitted[Indexer]):
         options = self._options(SuggestOptions)
         schema, shared = self.indexer.suggester(options).schema, self._broadcast(frame, self.indexer)
 
-        def suggest(documents: pa.RecordBatch, _: pa.Array) -> pa.RecordBatch:
+        def suggest(documents: pa.RecordBatch) -> pa.RecordBatch:
             return shared().suggester(options).suggest(documents)[0]
 
         return append_results(frame, places, names, schema, suggest)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from bnspark.multinet.model import Multinet
@@ -71,12 +70,8 @@ class MultinetModel(_ClassifyParams, Fitted[Multinet]):
         given = {result: param for result, param in _RESULTS.items() if result in classifier.schema.names}
         names, shared = new_columns(frame, self, given), self._broadcast(frame, classifier)
 
-        def classify(documents: pa.RecordBatch, texts: pa.Array) -> pa.RecordBatch:
-            results = replace(shared(), options=options).classify(documents)[0]
-            if not texts.null_count:
-                return results
-            # Without a text the commonest category would win, which would pass for a finding.
-            return results.take(pc.if_else(texts.is_valid(), pa.arange(0, len(texts)), None))
+        def classify(documents: pa.RecordBatch) -> pa.RecordBatch:
+            return replace(shared(), options=options).classify(documents)[0]
 
         return append_results(frame, places, names, classifier.schema, classify)
 
