@@ -77,3 +77,10 @@ def test_light_commands_leave_heavy_packages_alone(model, arguments, unwanted):
     imported = set(done.stdout.splitlines()[-1].split())
     assert "click" in imported
     assert not imported & unwanted
+
+
+def test_train_names_the_broken_records_that_left_nothing_to_learn(run_cli, example, tmp_path):
+    corpus = tmp_path / "train.csv"
+    corpus.write_text("text,subjects\n" + "floods,rivers,one cell too many\n" * 3)
+    arguments = ("train", example / "thesaurus.ttl", corpus, "--language", "en", "--out", tmp_path / "model")
+    assert "3 of 3 records were rejected" in run_cli(*arguments, status=1).stderr

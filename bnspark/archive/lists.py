@@ -12,6 +12,7 @@ from bnspark.arrays import rows_of, whole
 from bnspark.corpus.options import CorpusOptions
 from bnspark.corpus.records import BATCH_ROWS
 from bnspark.errors import BnsparkError
+from bnspark.output.csv import GUARDED
 from bnspark.store.decoding import read_lines
 from bnspark.store.delimited import Header, column_key, find_header, read_rows
 from bnspark.store.files import absolute
@@ -30,7 +31,7 @@ _VERDICTS = {
     **dict.fromkeys(("rejected", "reject", "no"), True),
     **dict.fromkeys(("accepted", "accept", "yes"), False),
 }
-_GUARDED = re.compile(r"^'(?=[=+\-@＝＋－＠])")  # what our CSV puts before a cell that looks like a formula
+_GUARDED = re.compile(GUARDED)
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 
 
@@ -66,7 +67,7 @@ class ListFile:
                     f"{self.location}, line {line}: a spreadsheet has rounded the id to {chosen[0]}. "
                     "Keep the column of ids as text."
                 )
-            yield line, [_GUARDED.sub("", chosen[0]), *chosen[1:]]
+            yield line, [_GUARDED.sub(r"\1", chosen[0]), *chosen[1:]]
 
 
 def _column(keys: list[str], names: tuple[str, ...]) -> int | None:

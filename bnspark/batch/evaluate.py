@@ -65,13 +65,9 @@ def write_files(run: Run, files: ResultFiles, **contents: Callable[[], bytes]) -
 
 @contextmanager
 def accounted(run: Run, stage: str) -> Iterator[None]:
-    """Broken records come first: they may be why there was nothing to evaluate."""
-    try:
-        with run.stage(stage):
-            yield
-    except BnsparkError:
-        run.check_records(allow_empty=True)
-        raise
+    """An evaluation has no OUT, so it checks its records itself, and its report names those left out."""
+    with run.reading(stage):
+        yield
     run.check_records()
     if rejected := run.records()[1]:
         run.notes.append(f"Records that could not be read, and were left out: {rejected:,}.")

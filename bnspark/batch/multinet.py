@@ -8,7 +8,7 @@ from bnspark.batch.options import RunOptions
 from bnspark.batch.run import Run
 from bnspark.corpus.open import Corpus
 from bnspark.corpus.records import document_batch
-from bnspark.errors import BnsparkError, UsageError
+from bnspark.errors import UsageError
 from bnspark.multinet.model import Multinet
 from bnspark.multinet.options import ClassifyOptions, MultinetOptions, ShowOptions
 from bnspark.multinet.picture import PICTURE_FORMATS, draw, edges_around, pieces, strongest_edges, text_lines
@@ -20,12 +20,8 @@ from bnspark.text.analyzer import Analyzer
 
 def train(run: Run, analyzer: Analyzer, corpus: Corpus, options: MultinetOptions) -> None:
     documents = run.read(corpus)
-    with run.stage("training"):
-        try:
-            model = train_multinet(analyzer, documents, options)
-        except BnsparkError:
-            run.check_records(allow_empty=True)  # broken records may be why there was too little to learn
-            raise
+    with run.reading("training"):
+        model = train_multinet(analyzer, documents, options)
     read, rejected = run.records()
     categories = model.categories.append_column("seconds", pa.array(model.tree_seconds)).to_pylist()
     run.counts |= {

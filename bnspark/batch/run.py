@@ -103,6 +103,16 @@ class Run:
         finally:
             self._seconds[name] += time.monotonic() - start  # type: ignore[assignment]
 
+    @contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        """A stage that reads the corpus. If it fails, broken records come first: they may be the cause."""
+        try:
+            with self.stage(name):
+                yield
+        except BnsparkError:
+            self.check_records(allow_empty=True)
+            raise
+
     def read(self, corpus: Corpus) -> Dataset[pa.RecordBatch]:
         """The documents in order, with no empty batch. Reading a corpus again counts nothing twice."""
         return self.read_chunks(corpus).map_partitions(

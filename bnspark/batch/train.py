@@ -32,7 +32,7 @@ def build_indexer(
     with run.stage("reading the thesaurus"):
         thesaurus = read_thesaurus(thesaurus_path, analyzer.language, thesaurus_options)
     documents = run.read(corpus) if corpus else None
-    with run.stage("training" if labelled else "compiling"):
+    with run.reading("training" if labelled else "compiling"):
         if labelled and documents:
             model = train_indexer(thesaurus, analyzer, documents, options)
         else:

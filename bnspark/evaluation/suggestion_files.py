@@ -24,6 +24,7 @@ from bnspark.corpus.source import InputFile, Request
 from bnspark.corpus.splits import MIN_SPLIT_BYTES
 from bnspark.corpus.text_file import Block, open_text
 from bnspark.errors import BnsparkError
+from bnspark.output.csv import GUARDED
 from bnspark.store.decoding import open_file, plain_name, read_lines, read_start
 from bnspark.store.files import absolute, resolve, with_suffix
 
@@ -116,7 +117,7 @@ def _table(split: Split, location: str) -> Iterator[pa.RecordBatch]:
             raise BnsparkError(f"{location}, line {row['line']}: {row['reason']}.")
         rows = chunk.documents
         # `index` puts an apostrophe before an id that a spreadsheet would run as a formula.
-        names = pc.replace_substring_regex(rows["id"], r"^'([=+\-@＝＋－＠])", r"\1")
+        names = pc.replace_substring_regex(rows["id"], GUARDED, r"\1")
         cells = pc.utf8_trim_whitespace(rows["text"])
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
         try:

@@ -9,7 +9,9 @@ from bnspark.output.columns import used_entries
 from bnspark.output.jsonl import concatenate, to_json
 
 # Spreadsheets skip leading blanks, and some take the full-width signs too.
-_FORMULA = r"^([\t\r\n]|[\s\p{Z}]*[=+\-@＝＋－＠])"
+_SIGN = r"[=+\-@＝＋－＠]"
+_FORMULA = rf"^([\t\r\n]|[\s\p{{Z}}]*{_SIGN})"
+GUARDED = rf"^'({_SIGN})"  # an id as `inert` left it. Replacing this by its group gives the id back.
 
 
 def _is_records(kind: pa.DataType) -> bool:
