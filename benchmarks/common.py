@@ -58,7 +58,7 @@ class Timing:
 
 
 def timed(command: Sequence[object], work: Path, cwd: Path | None = None) -> Timing:
-    """Run a command to its end. Its standard error, where peers print their progress, goes to commands.log."""
+    """Run a command to its end. Its standard error, which holds the progress, goes to commands.log."""
     words, log, printed = [str(word) for word in command], work / "commands.log", work / "output.txt"
     peaks = {False: 0, True: 0}
     with log.open("a") as errors, printed.open("w") as output:

@@ -92,4 +92,4 @@ def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Callable[..., None]]
 
 
 # In a kernel, prefetch(array, i) starts loading array[i] into the cache, and does not wait for it.
-prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+prefetch: Any = intrinsic(_prefetch)

@@ -31,10 +31,22 @@ def test_an_explanation_stays_on_its_line(run_cli, model):
     assert line.split("\t")[3].startswith('label "wind farms" in "Wind farms"')
 
 
-def test_standard_input_in_another_encoding(run_cli, model):
-    text = "Smog über the city".encode("cp1252")
-    assert "--encoding" in run_cli("suggest", model, input=text, status=2).stderr
-    assert "air pollution" in run_cli("suggest", model, "--encoding", "cp1252", input=text).stdout
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+def test_standard_input_in_another_encoding(run_cli, model, encoding):
+    text = "Smog over the café in the city"
+    expected = run_cli("suggest", model, text, "--explain").stdout
+    assert "air pollution" in expected
+    assert run_cli("suggest", model, "--explain", input=text.encode(encoding)).stdout == expected
+
+
+def test_bytes_that_do_not_fit_the_named_encoding_are_refused(run_cli, model):
+    result = run_cli("suggest", model, "--encoding", "utf-8", input=b"Smog caf\xe9", status=1)
+    assert "not utf-8" in result.stderr
+
+
+def test_an_argument_in_another_encoding_than_the_locale(run_cli, model):
+    expected = run_cli("suggest", model, "Smog over the café").stdout
+    assert run_cli("suggest", model, "Smog over the caf\udce9").stdout == expected
 
 
 def test_a_label_is_not_terminal_markup(capsys):

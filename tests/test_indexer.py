@@ -238,3 +238,22 @@ def test_a_shortlist_is_a_top_of_the_ranking(merits, wanted):
     ranked = sorted((i for i, value in enumerate(merits) if value), key=lambda i: (-merits[i], i))
     assert min(wanted, len(ranked)) <= count <= wanted + SLACK
     assert set(pool[:count]) == set(ranked[:count])
+
+
+@pytest.mark.parametrize("texts", ["label3", b"label3", {"id": "label3"}, {"label3"}, None])
+def test_texts_that_are_no_list_are_refused(trained, texts):
+    with pytest.raises(TypeError, match="list of texts"):
+        trained.suggest(texts)
+
+
+def test_one_string_is_not_a_subject_for_each_text():
+    with pytest.raises(TypeError, match="list of subjects"):
+        Indexer.train(CONCEPTS, ["one", "two"], "c1", language="en")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("limit", None), ("limit", "3"), ("limit", 2.5), ("threshold", None)]
+)
+def test_an_option_of_the_wrong_type_is_named(trained, name, value):
+    with pytest.raises(UsageError, match=name):
+        trained.suggest(["label3"], **{name: value})

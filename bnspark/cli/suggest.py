@@ -1,5 +1,7 @@
 """`suggest`: one text, in this process."""
 
+import os
+import re
 import sys
 from dataclasses import asdict
 from typing import Any
@@ -8,7 +10,7 @@ import click
 
 from bnspark.cli.corpus_options import encoding_option
 from bnspark.cli.options import config_option, suggest_options
-from bnspark.errors import UsageError
+from bnspark.errors import BnsparkError
 from bnspark.indexer.options import SuggestOptions
 
 
@@ -28,8 +30,11 @@ def suggest_command(
     from bnspark.indexer.model import Indexer
 
     indexer = Indexer.load(model)
+    language = indexer.analyzer.language
     if text is None or text == "-":
-        text = _standard_input(encoding)
+        text = _decoded(sys.stdin.buffer.read(), "Standard input", encoding, language)
+    elif re.search("[\udc80-\udcff]", text):  # Python's stand-ins for bytes that the locale cannot decode
+        text = _decoded(os.fsencode(text), "TEXT", encoding, language)
     (results,) = indexer.suggest([text], **asdict(suggest_options))
     if sys.stdout.isatty():
         print_suggestions(results)
@@ -38,15 +43,14 @@ def suggest_command(
             click.echo(_tsv_line(result))
 
 
-def _standard_input(encoding: str | None) -> str:
+def _decoded(data: bytes, source: str, encoding: str | None, language: str) -> str:
+    from bnspark.store.decoding import SAMPLE_BYTES, encoding_of, undecodable
+
+    codec = encoding_of(data[:SAMPLE_BYTES], source, encoding, language)
     try:
-        return sys.stdin.buffer.read().decode(encoding or "utf-8-sig")
-    except LookupError as error:
-        raise UsageError(f"--encoding: {error}") from error
+        return data.decode(codec).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise UsageError(
-            f"Standard input is not in this encoding ({error}). Name it with --encoding."
-        ) from error
+        raise BnsparkError(f"{source}: {undecodable(codec)}.") from error
 
 
 def _tsv_line(result: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """The one shape in which every corpus reaches the jobs, whatever its files look like."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Protocol
@@ -83,8 +83,11 @@ def document_batch(
 
 def document_batches(texts: Sequence[str | None] | pa.Array, **columns: Any) -> list[pa.RecordBatch]:
     """`document_batch`, in slices of about BATCH_ROWS and BATCH_BYTES. There is at least one."""
-    if isinstance(texts, str):
-        raise TypeError("Give a list of texts, not one string.")
+    for name, values in {"texts": texts, **columns}.items():
+        # Arrow would take a string's characters or a mapping's keys, and a set in any order.
+        if values is None or isinstance(values, str | bytes | Mapping | Set):
+            given = "one string" if isinstance(values, str | bytes) else type(values).__name__
+            raise TypeError(f"Give a list of {name}, not {given}.")
     for name, values in columns.items():
         if len(values) != len(texts):
             raise ValueError(f"There are {len(texts)} texts but {len(values)} {name}.")
