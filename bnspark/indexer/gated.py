@@ -12,14 +12,15 @@ from scipy.sparse import csr_array
 from bnspark.arrays import numbers, pair_keys, rows_of
 from bnspark.counting import sum_by_key
 from bnspark.engine import Dataset
+from bnspark.indexer import evidence as e
 from bnspark.indexer.arcs import Folds
-from bnspark.indexer.evidence import MARGIN, ONE, WIDTH, Learned, Sources
+from bnspark.indexer.evidence import Learned, Sources
 from bnspark.indexer.examples import Examples, TrainingSet, training_set
 from bnspark.indexer.gate import Gate
 from bnspark.indexer.gate_fitting import Judged, fit_gate
 from bnspark.indexer.gated_scorer import GatedModel, Gatherer
 from bnspark.indexer.matcher import Matcher
-from bnspark.indexer.sources import CONCEPTS_PER_TERM, compile_sources, learn_sources
+from bnspark.indexer.sources import CONCEPTS_PER_TERM, RELIABILITY_PRIOR, compile_sources, learn_sources
 from bnspark.text.analyzer import Analyzer
 from bnspark.text.tokens import Tokens
 from bnspark.thesaurus.model import Thesaurus
@@ -27,6 +28,8 @@ from bnspark.thesaurus.model import Thesaurus
 GATE_DOCUMENTS = 16_000  # held out for the gate, at most: more no longer improves it
 _MAX_FOLDS = 5
 _ENOUGH_DOCUMENTS = 1000  # with fewer, the trained gate must prove that it beats the untrained one
+_UNSEEN_MATCHES = 300
+_OF_THE_CONCEPT = [column for column in range(e.DOCUMENTS, e.WIDTH) if column not in (e.BEST_MARGIN, e.DEPTH)]
 
 Built = tuple[GatedModel, float, dict[str, Any]]  # with the best threshold, and a report
 
@@ -34,7 +37,7 @@ Built = tuple[GatedModel, float, dict[str, Any]]  # with the best threshold, and
 def untrained_gate() -> tuple[Gate, float]:
     """The gate that benchmarks/fit_gate.py fitted once for all thesauri, and its threshold."""
     fitted = json.loads(files(__package__).joinpath("untrained_gate.json").read_text(encoding="utf-8"))
-    hidden = np.zeros((WIDTH, len(fitted["output"])), np.float32)
+    hidden = np.zeros((e.WIDTH, len(fitted["output"])), np.float32)
     hidden[: len(fitted["hidden"])] = fitted["hidden"]
     return Gate(hidden, np.array(fitted["output"], np.float32)), fitted["threshold"]
 
@@ -131,7 +134,7 @@ def trained_gate(judged: Judged) -> Gate:
     """The untrained gate, plus a correction that is as large as the documents can justify."""
     prior, _ = untrained_gate()
     # Learned weights are of some use before there are enough documents to measure how much.
-    prior.hidden[MARGIN, 0] = 1.5 * min(len(judged.subjects) / 10, 1)
+    prior.hidden[e.MARGIN, 0] = 2.5
     if not len(judged.right):
         return prior
     if len(judged.subjects) < _ENOUGH_DOCUMENTS and not _improves(prior, judged):
@@ -141,10 +144,29 @@ def trained_gate(judged: Judged) -> Gate:
 
 
 def _correction(prior: Gate, judged: Judged, shift_only: bool = False) -> Gate:
-    start = prior.log_odds(judged.offsets, judged.evidence)
-    evidence = judged.evidence * (np.arange(WIDTH) == ONE) if shift_only else judged.evidence
     penalty = 10 + 12_000 / (len(judged.subjects) + 10)
+    judged = judged if shift_only else _with_unseen_matches(judged)
+    start = prior.log_odds(judged.offsets, judged.evidence)
+    evidence = judged.evidence * (np.arange(e.WIDTH) == e.ONE) if shift_only else judged.evidence
     return fit_gate(evidence, judged.right, start, units=1 if shift_only else 17, penalty=penalty, epochs=8)
+
+
+def _with_unseen_matches(judged: Judged) -> Judged:
+    """Add matches with their training forgotten, if few concepts without documents were ever matched.
+
+    The gate would otherwise meet such concepts only as wrong neighbours, and learn to ignore their labels.
+    """
+    matched, unseen = judged.evidence[:, e.MATCHED] > 0, judged.evidence[:, e.UNSEEN] > 0
+    wanted = _UNSEEN_MATCHES - np.count_nonzero(matched & unseen)
+    rows = np.flatnonzero(matched & ~unseen)[: max(wanted, 0)]
+    if not len(rows):
+        return judged
+    forgotten = judged.evidence[rows]
+    forgotten[:, _OF_THE_CONCEPT] = 0
+    forgotten[:, e.UNSEEN], forgotten[:, e.RELIABILITY] = 1, RELIABILITY_PRIOR
+    forgotten[:, e.STRENGTH] = RELIABILITY_PRIOR * forgotten[:, e.QUALITY]
+    right = judged.right[rows]
+    return Judged.join([judged, Judged(np.array([0, len(rows)]), forgotten, right, right.sum(keepdims=True))])
 
 
 def _improves(prior: Gate, judged: Judged) -> bool:

@@ -22,7 +22,7 @@ CONCEPTS_PER_TERM = 80
 _MAX_NEIGHBOURS = 24  # of one kind: among more than this, each one's share of the evidence is negligible
 _LINK_PULL = 1 / 8  # a link, as the share of documents that it is worth among concepts assigned together
 _TOGETHER = 16
-_RELIABILITY_PRIOR = 0.3
+RELIABILITY_PRIOR = 0.3
 
 
 def compile_sources(thesaurus: Thesaurus, labels: pa.Table, analyzer: Analyzer) -> Sources:
@@ -56,7 +56,7 @@ def _nothing_learned(lexicon: Lexicon, concept_count: int) -> Learned:
         arcs=Table.of(csr_array((0, concept_count))),
         or_gate=np.zeros(0, np.float32),
         depth=np.zeros(0, np.float32),
-        reliability=np.full(len(lexicon.senses.concepts), _RELIABILITY_PRIOR, np.float32),
+        reliability=np.full(len(lexicon.senses.concepts), RELIABILITY_PRIOR, np.float32),
         phrase_documents=np.zeros(len(lexicon.phrases.keys), np.float32),
         documents=np.zeros(concept_count, np.float32),
         together=Table.of(csr_array((concept_count, concept_count))),
@@ -108,6 +108,8 @@ def _learned(vocabulary: np.ndarray, lexicon: Lexicon, variant: LearnedArcs) -> 
     phrase = rows_of(lexicon.senses.offsets.view(np.int64))
     right = counted.together[first_phrase + phrase, lexicon.senses.concepts] if len(phrase) else np.zeros(0)
     or_gate = -np.log1p(-scaled(variant.counts, by_row=1 / (counted.totals[:first_phrase] + 2)).data)
+    # A few documents cannot show which of their words are boilerplate.
+    trust = min(int(counted.totals[-1]) / 10, 1.0) ** 3
     usual = counted.assignments[-1] / max(counted.totals[-1], 1) or 1
     depth = np.log((counted.assignments[:first_phrase] / usual + 5) / (counted.totals[:first_phrase] + 5))
     together = counted.together[first_concept:-1]
@@ -115,10 +117,10 @@ def _learned(vocabulary: np.ndarray, lexicon: Lexicon, variant: LearnedArcs) -> 
     return Learned(
         feature_keys=vocabulary,
         idf=variant.idf,
-        arcs=Table.of(variant.weights),
+        arcs=Table.of(variant.weights * trust),
         or_gate=or_gate.astype(np.float32),
         depth=depth.astype(np.float32),
-        reliability=((right + 2 * _RELIABILITY_PRIOR) / (matched[phrase] + 2)).astype(np.float32),
+        reliability=((right + 2 * RELIABILITY_PRIOR) / (matched[phrase] + 2)).astype(np.float32),
         phrase_documents=_logged(matched),
         documents=_logged(documents),
         together=Table.of(scaled(together, by_row=1 / (documents + 2))),
