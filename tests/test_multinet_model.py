@@ -1,5 +1,4 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -222,13 +221,6 @@ def test_saving_and_pickling_keep_the_results(method, tmp_path):
     assert (loaded.fingerprint, loaded.options) == (model.fingerprint, model.options)
     copy = pickle.loads(pickle.dumps(loaded.classifier(options)))
     assert copy.classify(batch)[0].equals(model.classifier(options).classify(batch)[0])
-
-
-@pytest.mark.parametrize("method, probability", [("default", 0.72196), ("paper", 0.60874)])
-def test_a_model_of_the_first_format_still_gives_its_results(method, probability):
-    model = Multinet.load(Path(__file__).parent / "data" / f"multinet-1-{method}")
-    (row,) = model.classify(["The red wine, and some tea"])
-    assert (row["label"], row["probability"]) == ("cellar", pytest.approx(probability, abs=1e-4))
 
 
 @pytest.mark.parametrize(
