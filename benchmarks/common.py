@@ -69,8 +69,8 @@ def timed(command: Sequence[object], work: Path, cwd: Path | None = None) -> Tim
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(0.1)
                 break
-            with suppress(psutil.Error):
-                for one in (process, *process.children(recursive=True)):
+            for one in (process, *process.children(recursive=True)):
+                with suppress(psutil.Error):  # it has just ended
                     if one.name() != "java":
                         is_worker = any(word.endswith("spark.daemon") for word in one.cmdline())
                         peaks[is_worker] = max(peaks[is_worker], one.memory_info().rss)

@@ -10,7 +10,7 @@ from bnspark.engine import Dataset
 from bnspark.hashing import string_keys
 
 NAMES_KEPT = 1000  # of the names that a task has counted for a report, how many it tells the driver
-_PENDING_ROWS = 4_000_000  # what a task holds before it adds up, or hands on what it has
+_PENDING_ROWS = 1_000_000  # what a task holds before it adds up, or hands on what it has
 
 
 def add_up(tables: Iterable[pa.Table], keys: Sequence[str]) -> pa.Table:
@@ -44,7 +44,8 @@ def sum_by_key(
 
     The first key is a string or an integer. Sum integers only: a sum of floats would depend on the order.
     """
-    count = partitions or max(tables.engine.parallelism, tables.partitions // 4)
+    # A task holds all of its keys, and a split can have millions.
+    count = partitions or max(4 * min(tables.engine.parallelism, tables.partitions), tables.partitions, 1)
 
     def scatter(parts: Iterator[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
         for table in _partial_sums(parts, keys, spill=True):

@@ -45,6 +45,7 @@ MEASURES = {
     ),
 }
 _SAMPLES = 8
+_DEEP_ROWS = 4096  # ranked at once: their long lists take several times the memory of a batch
 
 
 class Judge:
@@ -142,11 +143,13 @@ def rank_documents(
     suggesters = [indexer.suggester(replace(options, limit=n, threshold=0.0)) for n in sorted(limits)]
     shared, limit = documents.engine.share(suggesters), options.limit
 
-    def rank(batch: pa.RecordBatch) -> Ranked:
-        first, *deeper = (suggester.rank(batch) for suggester in shared())
-        return batch, _continued(first, deeper[0], limit) if deeper else first
+    def rank(batches: Iterator[pa.RecordBatch]) -> Iterator[Ranked]:
+        for whole in batches:
+            for batch in (whole[row : row + _DEEP_ROWS] for row in range(0, len(whole), _DEEP_ROWS)):
+                first, *deeper = (suggester.rank(batch) for suggester in shared())
+                yield batch, _continued(first, deeper[0], limit) if deeper else first
 
-    return documents.map(rank)
+    return documents.map_partitions(rank)
 
 
 def _continued(first: Ranking, deep: Ranking, limit: int) -> Ranking:

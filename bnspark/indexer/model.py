@@ -14,6 +14,7 @@ from bnspark.indexer.options import SuggestOptions, TrainOptions
 from bnspark.indexer.scorer import Scorer
 from bnspark.indexer.suggester import Suggester
 from bnspark.indexer.tables import unflatten
+from bnspark.output.columns import python_rows
 from bnspark.store.model import StoredModel, read_model, write_model
 from bnspark.text.analyzer import Analyzer
 from bnspark.thesaurus.model import Thesaurus
@@ -107,8 +108,9 @@ class Indexer:
 
     def suggest(self, texts: Sequence[str | None] | pa.Array, **options: Any) -> list[list[dict[str, Any]]]:
         """For each text, its suggestions, best first: uri, label, notation and score."""
-        results: list[list[dict[str, Any]]] = self.suggest_table(texts, **options)["results"].to_pylist()
-        return results
+        return [
+            row["results"] for row in python_rows(self.suggest_table(texts, **options).select(["results"]))
+        ]
 
 
 def _read(source: Location | Sequence[Location] | Thesaurus, analyzer: Analyzer) -> Thesaurus:

@@ -22,6 +22,7 @@ from bnspark.multinet.features import Weighting, Weights
 from bnspark.multinet.forest import Forest
 from bnspark.multinet.options import ClassifyOptions, MultinetOptions
 from bnspark.multinet.tables import table_weights, with_priors
+from bnspark.output.columns import python_rows
 from bnspark.store.model import StoredModel, read_model, write_model
 from bnspark.text.analyzer import Analyzer
 
@@ -158,4 +159,4 @@ class Multinet:
 
     def classify(self, texts: Sequence[str | None] | pa.Array, **options: Any) -> list[dict[str, Any]]:
         """For each text: its label, probability and alternatives, and if asked for its explanation."""
-        return self.classify_table(texts, **options).drop_columns("document_id").to_pylist()
+        return python_rows(self.classify_table(texts, **options).drop_columns("document_id"))
