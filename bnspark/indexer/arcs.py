@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 from bnspark.indexer.examples import Examples, TrainingSet
 from bnspark.indexer.tables import strongest
 
-_PAIRS_PER_TASK = 40_000_000
+_PAIRS_PER_TASK = 5_000_000  # each distinct one takes about 100 bytes while it is counted
 _PENDING_ENTRIES = 4_000_000
 
 

@@ -87,11 +87,12 @@ def training_set(
         ledger.put(partition, (read, unknown.total(), most_common(unknown, NAMES_KEPT)))
 
     batches = documents.map_numbered(analyse).cache()
-    counts = sum_by_key(batches.map(_frequencies), ["key", "kind"]).map(
-        lambda table: _commonest(table, max_features)
-    )
+    counts = sum_by_key(batches.map(_frequencies), ["key", "kind"])
+    # Keys are hashes, so each task has its share of the commonest, to well within ten standard deviations.
+    share = max_features / counts.partitions
+    wanted = min(max_features, int(share + 10 * share**0.5) + 100)
     try:
-        tables = counts.collect("Counting words")
+        tables = counts.map(lambda table: _commonest(table, wanted)).collect("Counting words")
         size, concept_documents, vocabulary, frequencies = _totals(tables, concept_count, max_features)
         report = _report(list(ledger.entries().values()), size, concept_documents)
         table = engine.share(key_table(vocabulary))
