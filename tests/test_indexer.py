@@ -67,6 +67,15 @@ def test_more_documents_are_never_worse_than_none(trained):
     assert recall_at_two(trained) > untrained + 0.4
 
 
+def test_documents_on_one_theme_do_not_force_it_on_other_texts():
+    texts, subjects = generated(40, 3)
+    texts = [f"annual report on moorland{i % 3} heather grouse {text}" for i, text in enumerate(texts)]
+    indexer = Indexer.train(CONCEPTS, texts, [[*own, "top"] for own in subjects], language="en")
+    assert "top" in scores(indexer, "annual report on moorland1 heather grouse", limit=1)
+    other = "Zebra crossings near schools: a report of traffic accidents, speed limits and pedestrians"
+    assert "unseen" in scores(indexer, other, limit=1)
+
+
 def test_scores_are_calibrated_and_the_threshold_is_recorded(trained):
     texts, subjects = generated(2000, 1)
     rows = zip(trained.suggest(texts), subjects, strict=True)

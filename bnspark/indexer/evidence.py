@@ -70,6 +70,7 @@ WIDTH = 44
 class Learned(NamedTuple):
     feature_keys: np.ndarray
     idf: np.ndarray
+    wariness: np.ndarray  # one value: a document's features are scaled by its known share to this power
     arcs: Table  # features to concepts: learned weights
     or_gate: np.ndarray  # per arc: -log(1 - w(T,T_C))
     depth: np.ndarray  # per feature: the log of its documents' subjects, over the usual number

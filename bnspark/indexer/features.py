@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from bnspark.arrays import rows_of
 from bnspark.hashing import chain, find
 from bnspark.jit import kernel
 from bnspark.matrices import with_values
@@ -120,6 +121,13 @@ def _feature_rows(
             counts[entry[feature]] += weights[i]
         offsets[document + 1] = n
     return offsets, features[:n], counts[:n], origins[:n]
+
+
+def known_shares(occurrences: Occurrences, counts: csr_array, idf: np.ndarray) -> np.ndarray:
+    """How much of each document lies in features that training met."""
+    known = np.bincount(rows_of(counts.indptr), counts.data * (idf[counts.indices] > 0), counts.shape[0])
+    total = np.bincount(rows_of(occurrences.offsets), occurrences.weights, counts.shape[0])
+    return known / np.maximum(total, 1e-9)
 
 
 def tf_idf(counts: csr_array, idf: np.ndarray) -> csr_array:

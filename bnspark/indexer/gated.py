@@ -28,6 +28,7 @@ from bnspark.thesaurus.model import Thesaurus
 GATE_DOCUMENTS = 16_000  # held out for the gate, at most: more no longer improves it
 _MAX_FOLDS = 5
 _ENOUGH_DOCUMENTS = 1000  # with fewer, the trained gate must prove that it beats the untrained one
+_HALF_TRUSTED = 50  # documents
 _UNSEEN_MATCHES = 300
 _OF_THE_CONCEPT = [column for column in range(e.DOCUMENTS, e.WIDTH) if column not in (e.BEST_MARGIN, e.DEPTH)]
 
@@ -81,6 +82,9 @@ def train_gated(
     with training_set(
         documents, thesaurus, analyzer, Matcher(sources.lexicon.phrases), bounded=True
     ) as training:
+        if training.size < _ENOUGH_DOCUMENTS:  # the untrained gate then matters, and it reads the background
+            texts = training.batches.map(lambda examples: examples.documents)
+            sources, _ = with_background(sources, analyzer, texts)
         folds = _folds(training.size)
         *held_out, learned = learn_sources(
             training, sources.lexicon, concepts_per_term or CONCEPTS_PER_TERM, folds
@@ -137,10 +141,14 @@ def trained_gate(judged: Judged) -> Gate:
     prior.hidden[e.MARGIN, 0] = 2.5
     if not len(judged.right):
         return prior
-    if len(judged.subjects) < _ENOUGH_DOCUMENTS and not _improves(prior, judged):
-        # Too little to go on: keep the untrained ranking, and only shift its scores.
-        return prior.plus(_correction(prior, judged, shift_only=True))
-    return prior.plus(_correction(prior, judged))
+    documents = len(judged.subjects)
+    if documents >= _ENOUGH_DOCUMENTS:
+        return prior.plus(_correction(prior, judged))
+    if _improves(prior, judged):
+        # Only in part: cross-validation cannot see that a few documents are all on one theme.
+        hidden, output = _correction(prior, judged)
+        prior = prior.plus(Gate(hidden * np.float32(documents / (documents + _HALF_TRUSTED)), output))
+    return prior.plus(_correction(prior, judged, shift_only=True))
 
 
 def _correction(prior: Gate, judged: Judged, shift_only: bool = False) -> Gate:

@@ -8,14 +8,14 @@ import numpy as np
 from bnspark.hashing import find_all, key_table
 from bnspark.indexer.evidence import WIDTH, Sources
 from bnspark.indexer.explain import Reasons
-from bnspark.indexer.features import Occurrences, Rows, feature_rows, tf_idf, word_features
+from bnspark.indexer.features import Occurrences, Rows, feature_rows, known_shares, tf_idf, word_features
 from bnspark.indexer.gate import Gate, keep_best, logistic
 from bnspark.indexer.gated_reasons import gated_reasons
 from bnspark.indexer.gathering import MAX_LEADERS, Observed, Quotas, gather
 from bnspark.indexer.matcher import Matcher
 from bnspark.indexer.ranking import Ranking
 from bnspark.indexer.scorer import Scored
-from bnspark.indexer.tables import Table
+from bnspark.indexer.tables import Table, scaled
 from bnspark.indexer.workspace import Workspace, workspace
 from bnspark.text.tokens import Tokens
 
@@ -48,8 +48,10 @@ class Gatherer:
         occurrences = self._matcher.occurrences(tokens, text)
         rows = feature_rows(occurrences, self._features, len(idf))
         leaders = (np.zeros((len(tokens), MAX_LEADERS), dtype) for dtype in (np.uint32, np.float32))
-        weighted = Table.of(tf_idf(rows.counts, idf))
-        return Observed(text, self._matcher.matches(text), weighted, *leaders), occurrences, rows
+        weighted = tf_idf(rows.counts, idf)
+        if wariness := self.sources.learned.wariness[0]:
+            weighted = scaled(weighted, by_row=known_shares(occurrences, rows.counts, idf) ** wariness)
+        return Observed(text, self._matcher.matches(text), Table.of(weighted), *leaders), occurrences, rows
 
     def known(self, tokens: Tokens, observed: Observed) -> np.ndarray:
         in_labels = (observed.text.label_term >= 0) | (observed.text.parts >= 0).any(axis=1)

@@ -22,6 +22,7 @@ CONCEPTS_PER_TERM = 80
 _MAX_NEIGHBOURS = 24  # of one kind: among more than this, each one's share of the evidence is negligible
 _LINK_PULL = 1 / 8  # a link, as the share of documents that it is worth among concepts assigned together
 _TOGETHER = 16
+_BROAD_CORPUS = 5000  # fewer documents may all be on one theme, and would see it in any text
 RELIABILITY_PRIOR = 0.3
 
 
@@ -53,6 +54,7 @@ def _nothing_learned(lexicon: Lexicon, concept_count: int) -> Learned:
     return Learned(
         feature_keys=np.zeros(0, np.uint64),
         idf=np.zeros(0, np.float32),
+        wariness=np.zeros(1, np.float32),
         arcs=Table.of(csr_array((0, concept_count))),
         or_gate=np.zeros(0, np.float32),
         depth=np.zeros(0, np.float32),
@@ -117,6 +119,7 @@ def _learned(vocabulary: np.ndarray, lexicon: Lexicon, variant: LearnedArcs) -> 
     return Learned(
         feature_keys=vocabulary,
         idf=variant.idf,
+        wariness=np.array([max(1 - counted.totals[-1] / _BROAD_CORPUS, 0)], np.float32),
         arcs=Table.of(variant.weights * trust),
         or_gate=or_gate.astype(np.float32),
         depth=depth.astype(np.float32),
