@@ -64,3 +64,11 @@ def test_the_or_gate_ignores_labels_and_hierarchy():
 def test_svm_separates_its_training_documents():
     for results, subjects in zip(trained("svm").suggest(TEXTS), SUBJECTS, strict=True):
         assert sorted(result["uri"] for result in results[: len(subjects)]) == subjects
+
+
+def test_counting_methods_learn_no_numbers_but_labels_keep_theirs():
+    concepts = thesaurus({"a": "apples", "b": "route 66"})
+    indexer = Indexer.train(
+        concepts, ["orchard 1234", "highway"], [["a"], ["b"]], language="en", method="paper"
+    )
+    assert [list(scores(indexer, text)) for text in ("orchard", "1234", "66")] == [["a"], [], ["b"]]

@@ -41,9 +41,9 @@ def word_features(term_keys: np.ndarray) -> np.ndarray:
     return term_keys & ~_PAIR_BIT
 
 
-def word_occurrences(tokens: Tokens) -> Occurrences:
-    """The paper's features: every word that is not a stop word, each counting once."""
-    kept = tokens.flags & STOP == 0
+def word_occurrences(tokens: Tokens, skipped: int = STOP) -> Occurrences:
+    """The paper's features: every word without these flags, each counting once."""
+    kept = tokens.flags & skipped == 0
     places = np.flatnonzero(kept).astype(np.int32)
     keys = word_features(tokens.keys)[tokens.term[places]]
     offsets = np.searchsorted(places, tokens.offsets)

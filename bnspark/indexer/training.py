@@ -18,6 +18,7 @@ from bnspark.indexer.tables import flatten
 from bnspark.store.model import StoredModel
 from bnspark.text.analyzer import Analyzer
 from bnspark.text.tokens import Tokens
+from bnspark.text.words import NUMBER, STOP
 from bnspark.thesaurus.model import Thesaurus
 
 
@@ -49,10 +50,13 @@ def train_indexer(
     if options.method == "default":
         trained = train_gated(thesaurus, labels, analyzer, documents, options.concepts_per_term)
         return _stored(thesaurus, labels, analyzer, options, *trained)
-    occurrences = rich_occurrences if options.method == "svm" else word_occurrences
 
     def extract(tokens: Tokens) -> tuple[Occurrences, csr_array]:
-        return occurrences(tokens), csr_array((len(tokens), 0), dtype=np.int8)
+        # By counts alone, a serial number or a date that occurred once would look like strong evidence.
+        found = (
+            rich_occurrences(tokens) if options.method == "svm" else word_occurrences(tokens, STOP | NUMBER)
+        )
+        return found, csr_array((len(tokens), 0), dtype=np.int8)
 
     with training_set(documents, thesaurus, analyzer, extract, bounded=options.method == "svm") as training:
         model = build_term_model(thesaurus, labels, analyzer, training, options)
