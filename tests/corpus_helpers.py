@@ -59,3 +59,8 @@ def in_small_pieces(block_bytes=64):
         patch.setattr("bnspark.corpus.text_file.BLOCK_BYTES", block_bytes)
         patch.setattr("bnspark.corpus.marcxml._BLOCK_BYTES", block_bytes)
         yield
+
+
+def written(tokens, document, first, last):
+    """The words from token `first` to token `last` of the batch, as the document has them."""
+    return tokens.text[document].as_py().encode()[tokens.starts[first] : tokens.ends[last]].decode()

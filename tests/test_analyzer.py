@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 import Stemmer
+from corpus_helpers import written
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -19,7 +20,7 @@ def terms(text, language="en"):
 
 def flagged(text, flag, language="en"):
     tokens = Analyzer.for_language(language).analyze([text])
-    return [tokens.written(0, i, i) for i in range(len(tokens.term)) if tokens.flags[i] & flag]
+    return [written(tokens, 0, i, i) for i in range(len(tokens.term)) if tokens.flags[i] & flag]
 
 
 @pytest.mark.parametrize(
@@ -116,4 +117,4 @@ def test_any_text_gives_the_same_tokens_alone_in_a_batch_and_stored(texts):
     assert Tokens.from_column(together.text, column).to_column() == column
     for i, text in enumerate(texts):
         for token in range(together.offsets[i], together.offsets[i + 1]):
-            assert together.written(i, token, token) in text
+            assert written(together, i, token, token) in text

@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from bnspark.engine import LocalEngine
 from bnspark.evaluation.indexing import _continued
 from bnspark.indexer.model import Indexer
 from bnspark.indexer.ranking import Ranking
 from bnspark.multinet.model import Multinet
+from bnspark.text.copies import count_copies, sample_keys
 
 SCRIPT = '<script>alert("x")</script><img src=x onerror=alert(1)> {{ 7 * 7 }} $\\frac$'
 
@@ -94,6 +96,22 @@ def test_the_default_method_is_judged_by_what_index_writes(run_cli, example, cor
     annifs = list(own)[: list(own).index("Documents evaluated")]
     assert [own[name] for name in annifs] == [written[name] for name in annifs]
     assert own["Recall@20"] > written["Recall@20"]
+
+
+def test_documents_that_were_trained_on_are_pointed_out(run_cli, example, model, corpus, tmp_path):
+    assert "About 50% of these documents were also trained on" in run_cli("evaluate", model, corpus).stderr
+    assert "trained on" not in run_cli("evaluate", model, example / "new.jsonl").stderr
+    run_cli("multinet", "train", corpus, "--language", "en", "--out", sorter := tmp_path / "sorter")
+    assert "About 100% of" in run_cli("multinet", "evaluate", sorter, corpus).stderr
+    assert "trained on" not in run_cli("multinet", "evaluate", sorter, example / "new.jsonl").stderr
+
+
+def test_a_sample_of_keys_estimates_the_share_of_copies():
+    keys = np.random.default_rng(0).integers(2**64, size=150_000, dtype=np.uint64)
+    sample = sample_keys(LocalEngine().distribute(np.split(keys[:100_000], 4)))
+    sampled, copies = count_copies(keys[75_000:], sample)
+    assert len(sample) == 4096
+    assert copies / sampled == pytest.approx(1 / 3, abs=0.03)
 
 
 def test_only_a_full_list_goes_on_with_the_deeper_one():

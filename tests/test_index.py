@@ -36,6 +36,13 @@ def summary(out):
     return json.loads(Path(f"{out}.summary.json").read_text())
 
 
+def test_the_summary_says_when_ids_are_made_up(model, run_cli):
+    Path("in.csv").write_text("Record number,text\n17,wind turbines\n")
+    assert "--id-column" in run_cli("index", model, "in.csv", "--out", "made").stderr
+    named = run_cli("index", model, "in.csv", "--id-column", "record number", "--out", "named")
+    assert "--id-column" not in named.stderr
+
+
 def test_index_equals_the_python_api(model, run_cli):
     result = run_cli("index", model, "new.jsonl", "--out", "out", "--limit", 3, "--explain")
     documents, rows = lines("new.jsonl"), pq.read_table("out").to_pydict()

@@ -19,6 +19,10 @@ ENGLISH = Analyzer.for_language("en")
 each_method = pytest.mark.parametrize("method", ["default", "paper"])
 
 
+def probabilities(model, texts):
+    return softmax(model.classifier().scorer.scores(document_batch(texts)), axis=1)
+
+
 def train(texts, labels, **options):
     return Multinet.train(texts, labels, language="en", **options)
 
@@ -59,7 +63,7 @@ def test_sparse_scoring_equals_the_dense_product(structure, size):
     expected = np.column_stack([dense_log_likelihood(model, c, seen[labels == c], new) for c in "abc"])
     assert model.likelihood().scores(batch) == pytest.approx(expected, abs=1e-4)
     posterior = softmax(expected + np.log([30, 29, 1]), axis=1)
-    assert model.classifier().probabilities(batch) == pytest.approx(posterior, abs=1e-5)
+    assert probabilities(model, texts_of(new)) == pytest.approx(posterior, abs=1e-5)
     weighted = train(texts_of(seen), labels, **options, dependence=model.options.dependence)
     assert weighted.likelihood().scores(batch) == pytest.approx(expected, abs=1e-4)
 
@@ -69,9 +73,7 @@ def test_the_naive_structure_is_bernoulli_naive_bayes():
     model = train(texts_of(seen), labels, method="paper", structure="naive", smoothing=1, calibrate=False)
     known = seen.any(axis=0)
     expected = BernoulliNB(alpha=1).fit(seen[:, known], labels).predict_proba(new[:, known])
-    assert model.classifier().probabilities(document_batch(texts_of(new))) == pytest.approx(
-        expected, abs=1e-5
-    )
+    assert probabilities(model, texts_of(new)) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_dictionary_keeps_the_terms_of_greatest_information_gain():

@@ -31,10 +31,13 @@ def test_an_indexer_of_the_first_format_still_gives_its_results(method):
     assert_same(found, results_in(DATA / f"indexer-1-{method}.jsonl"))
 
 
-@pytest.mark.parametrize("method, probability", [("default", 0.72196), ("paper", 0.60874)])
-def test_a_multinet_of_the_first_format_still_gives_its_results(method, probability):
-    (row,) = Multinet.load(DATA / f"multinet-1-{method}").classify(["The red wine, and some tea"])
-    assert (row["label"], row["probability"]) == ("cellar", pytest.approx(probability, abs=1e-4))
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_a_multinet_of_the_first_format_still_gives_its_results(method):
+    found = Multinet.load(DATA / f"multinet-1-{method}").classify([row["text"] for row in read_jsonl(CORPUS)])
+    assert [(row["label"], row["probability"]) for row in found] == [
+        (row["label"], pytest.approx(row["probability"], abs=1e-4))
+        for row in read_jsonl(DATA / f"multinet-1-{method}.jsonl")
+    ]
 
 
 def test_tokens_of_the_first_format_are_indexed_as_their_text_was(run_cli, tmp_path):

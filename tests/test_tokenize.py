@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from corpus_helpers import clean, json_lines, refusal, write
+from corpus_helpers import clean, json_lines, refusal, write, written
 from pyarrow import parquet
 
 from bnspark.corpus.open import open_corpus
@@ -41,7 +41,7 @@ def test_token_files_are_the_same_corpus(tokenize, tmp_path):
     assert open_corpus([path]).has_stable_ids
     tokens = stored_tokens(path, ENGLISH)
     assert tokens.to_column() == ENGLISH.analyze([record["text"] for record in RECORDS]).to_column()
-    assert tokens.written(0, 1, 3) == "Running of C++"
+    assert written(tokens, 0, 1, 3) == "Running of C++"
 
 
 def test_tokens_train_and_index_as_the_text_does(tmp_path, run_cli, example):

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 
+import numpy as np
+import pyarrow as pa
 from pyarrow import fs
 
 from bnspark.batch.run import Run
 from bnspark.corpus.open import Corpus
+from bnspark.engine import Dataset
 from bnspark.errors import BnsparkError, UsageError
 from bnspark.evaluation import results
 from bnspark.evaluation.categories import evaluate_multinet
@@ -24,9 +27,12 @@ from bnspark.store.destination import Destination
 from bnspark.store.files import absolute, resolve, write_file
 from bnspark.store.model import MANIFEST
 from bnspark.text.analyzer import Analyzer
+from bnspark.text.copies import count_copies
 from bnspark.thesaurus.model import Thesaurus
 from bnspark.thesaurus.options import ThesaurusOptions
 from bnspark.thesaurus.read import read_thesaurus
+
+_USUAL_COPIES = 0.05  # catalogues repeat some titles, whichever way they are split
 
 
 def load_judged(
@@ -73,6 +79,28 @@ def accounted(run: Run, stage: str) -> Iterator[None]:
         run.notes.append(f"Records that could not be read, and were left out: {rejected:,}.")
 
 
+@contextmanager
+def _held_out(run: Run, corpus: Corpus, model: Indexer | Multinet) -> Iterator[Dataset[pa.RecordBatch]]:
+    """The documents to evaluate. Afterwards a note says so if the model was trained on many of them."""
+    analyzer, keys, ledger = model.analyzer, model.stored.parts["training_keys"], run.engine.ledger()
+
+    def watch(number: int, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        counts = np.zeros(2, np.int64)
+        for batch in batches:
+            counts += count_copies(analyzer.tokens(batch).content_keys(), keys)
+            yield batch
+        ledger.put(number, counts)
+
+    with accounted(run, "evaluating"):
+        yield run.read(corpus).map_numbered(watch)
+    sampled, copies = np.sum(list(ledger.entries().values()), axis=0)
+    if copies > _USUAL_COPIES * sampled:
+        run.notes.append(
+            f"About {copies / sampled:.0%} of these documents were also trained on, which flatters the "
+            "figures. Evaluate on other records, or use `crossvalidate`."
+        )
+
+
 def evaluate_indexer(
     run: Run,
     indexer: Indexer,
@@ -84,8 +112,8 @@ def evaluate_indexer(
     """Gives the lines to print. `facts` head the report."""
     language, threshold = indexer.analyzer.language, indexer.suggester(options).threshold
     judge = Judge(indexer.thesaurus, language, options, sampling=bool(files.report))
-    with accounted(run, "evaluating"):
-        evaluation = evaluate_rankings(rank_documents(indexer, options, run.read(corpus)), judge, threshold)
+    with _held_out(run, corpus, indexer) as documents:
+        evaluation = evaluate_rankings(rank_documents(indexer, options, documents), judge, threshold)
     trained = indexer.report.get("trained_on")
     facts = facts | {
         "Method": f"{indexer.method}, " + (f"trained on {trained:,} documents" if trained else "untrained"),
@@ -175,8 +203,8 @@ def _publish(
 def evaluate_categories(
     run: Run, model: Multinet, corpus: Corpus, beta: float, files: ResultFiles, facts: dict[str, str]
 ) -> list[str]:
-    with accounted(run, "evaluating"):
-        evaluation = evaluate_multinet(model, run.read(corpus), beta)
+    with _held_out(run, corpus, model) as documents:
+        evaluation = evaluate_multinet(model, documents, beta)
     (read, rejected), labelled = run.records(), evaluation.documents.sum()
     if read - rejected > labelled:
         run.notes.append(f"Documents without a label, which were left out: {read - rejected - labelled:,}.")

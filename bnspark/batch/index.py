@@ -10,6 +10,7 @@ def index(run: Run, suggester: Suggester, corpus: Corpus) -> None:
         "model_fingerprint": suggester.indexer.fingerprint,
         "threshold_used": suggester.threshold,
     }
+    run.notes += corpus.id_notes()
     schema = suggester.schema  # also compiles the kernels, if need be, once for all workers on this machine
     shared = run.engine.share(suggester)
     rows = run.counted(run.read(corpus), lambda documents: shared().suggest(documents))

@@ -37,6 +37,7 @@ def train(run: Run, analyzer: Analyzer, corpus: Corpus, options: MultinetOptions
 
 def classify(run: Run, model: Multinet, corpus: Corpus, options: ClassifyOptions) -> None:
     run.settings["model_fingerprint"] = model.fingerprint
+    run.notes += corpus.id_notes()
     classifier = model.classifier(options)
     classifier.classify(document_batch(["a"]))  # compiles the kernels, if need be, once for all workers here
     shared = run.engine.share(classifier)

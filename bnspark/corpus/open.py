@@ -40,6 +40,11 @@ class Corpus:
         """False if any id is made from a file's name and a line, and so shifts when a line is inserted."""
         return all("id" in source.roles for source in self.sources)
 
+    def id_notes(self) -> list[str]:
+        """For a job that writes ids."""
+        made = "Some records have no id, so theirs is their file and line. --id-column names a column of ids."
+        return [] if self.has_stable_ids else [made]
+
     def has(self, role: str) -> bool:
         """Whether any file has subjects, or a label, provided that they were asked for."""
         return any(role in source.roles for source in self.sources)

@@ -18,6 +18,7 @@ from bnspark.hashing import MAX_KEYS, distinct_keys, draws_of, find_all, key_tab
 from bnspark.indexer.features import Occurrences, feature_rows, is_pair
 from bnspark.matrices import renumbered
 from bnspark.text.analyzer import Analyzer
+from bnspark.text.copies import sample_keys
 from bnspark.text.tokens import Tokens
 from bnspark.thesaurus.model import Thesaurus
 from bnspark.thesaurus.subjects import SubjectResolver
@@ -57,6 +58,9 @@ class TrainingSet:
     table: Callable[[], np.ndarray]  # the vocabulary's key table, broadcast
     concept_documents: np.ndarray  # documents with each concept
     report: dict[str, Any]
+
+    def key_sample(self) -> np.ndarray:
+        return sample_keys(self.batches.map(lambda examples: examples.keys))
 
 
 @contextmanager

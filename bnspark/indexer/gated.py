@@ -22,6 +22,7 @@ from bnspark.indexer.gated_scorer import GatedModel, Gatherer
 from bnspark.indexer.matcher import Matcher
 from bnspark.indexer.sources import CONCEPTS_PER_TERM, RELIABILITY_PRIOR, compile_sources, learn_sources
 from bnspark.text.analyzer import Analyzer
+from bnspark.text.copies import NO_KEYS
 from bnspark.text.tokens import Tokens
 from bnspark.thesaurus.model import Thesaurus
 
@@ -32,7 +33,8 @@ _HALF_TRUSTED = 50  # documents
 _UNSEEN_MATCHES = 300
 _OF_THE_CONCEPT = [column for column in range(e.DOCUMENTS, e.WIDTH) if column not in (e.BEST_MARGIN, e.DEPTH)]
 
-Built = tuple[GatedModel, float, dict[str, Any]]  # with the best threshold, and a report
+# With the best threshold, a report, and a sample of the training documents' keys.
+Built = tuple[GatedModel, float, dict[str, Any], np.ndarray]
 
 
 def untrained_gate() -> tuple[Gate, float]:
@@ -49,7 +51,7 @@ def compile_gated(
     sources, (gate, threshold), report = compile_sources(thesaurus, labels, analyzer), untrained_gate(), {}
     if background is not None:
         sources, report["background_words"] = with_background(sources, analyzer, background)
-    return GatedModel(sources, gate), threshold, report
+    return GatedModel(sources, gate), threshold, report, NO_KEYS
 
 
 def with_background(
@@ -90,10 +92,11 @@ def train_gated(
             training, sources.lexicon, concepts_per_term or CONCEPTS_PER_TERM, folds
         )
         judged = judge_folds(training, sources, held_out, analyzer, folds)
+        keys = training.key_sample()
     gate = trained_gate(judged)
     threshold = judged.best_threshold(gate.log_odds(judged.offsets, judged.evidence))
     report = training.report | {"gate_documents": len(judged.subjects), "best_threshold": threshold}
-    return GatedModel(sources._replace(learned=learned), gate), threshold, report
+    return GatedModel(sources._replace(learned=learned), gate), threshold, report, keys
 
 
 def _folds(size: int) -> Folds:

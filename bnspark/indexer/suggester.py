@@ -15,7 +15,7 @@ from bnspark.indexer.explain import explanations
 from bnspark.indexer.options import SuggestOptions
 from bnspark.indexer.ranking import Ranking
 from bnspark.indexer.scorer import Scored
-from bnspark.text.stems import base_language
+from bnspark.text.stems import served_by
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import NUMBER, STOP
 
@@ -64,8 +64,8 @@ class Suggester:
         return _Outcome(tokens, scored, served, kept)
 
     def _served(self, languages: pa.Array) -> np.ndarray:
-        own = base_language(self.indexer.analyzer.language)
-        others = [tag for tag in pc.unique(languages).to_pylist() if tag and base_language(tag) != own]
+        own = served_by(self.indexer.analyzer.language)
+        others = [tag for tag in pc.unique(languages).to_pylist() if tag and served_by(tag) != own]
         return ~numbers(pc.is_in(languages, pa.array(others, languages.type)))
 
     def rank(self, documents: pa.RecordBatch) -> Ranking:

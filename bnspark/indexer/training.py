@@ -17,6 +17,7 @@ from bnspark.indexer.paper import build_term_model
 from bnspark.indexer.tables import flatten
 from bnspark.store.model import StoredModel
 from bnspark.text.analyzer import Analyzer
+from bnspark.text.copies import NO_KEYS
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import NUMBER, STOP
 from bnspark.thesaurus.model import Thesaurus
@@ -38,7 +39,7 @@ def compile_indexer(
             thesaurus, labels, analyzer, options, *compile_gated(thesaurus, labels, analyzer, background)
         )
     model = build_term_model(thesaurus, labels, analyzer, None, options)
-    return _stored(thesaurus, labels, analyzer, options, model, None, {})
+    return _stored(thesaurus, labels, analyzer, options, model, None, {}, NO_KEYS)
 
 
 def train_indexer(
@@ -50,17 +51,17 @@ def train_indexer(
     if options.method == "default":
         trained = train_gated(thesaurus, labels, analyzer, documents, options.concepts_per_term)
         return _stored(thesaurus, labels, analyzer, options, *trained)
+    # By counts alone, with no idf, a serial number that occurred once would look like strong evidence.
+    skipped = STOP if options.method == "rocchio" else STOP | NUMBER
 
     def extract(tokens: Tokens) -> tuple[Occurrences, csr_array]:
-        # By counts alone, a serial number or a date that occurred once would look like strong evidence.
-        found = (
-            rich_occurrences(tokens) if options.method == "svm" else word_occurrences(tokens, STOP | NUMBER)
-        )
+        found = rich_occurrences(tokens) if options.method == "svm" else word_occurrences(tokens, skipped)
         return found, csr_array((len(tokens), 0), dtype=np.int8)
 
     with training_set(documents, thesaurus, analyzer, extract, bounded=options.method == "svm") as training:
         model = build_term_model(thesaurus, labels, analyzer, training, options)
-    return _stored(thesaurus, labels, analyzer, options, model, None, training.report)
+        keys = training.key_sample()
+    return _stored(thesaurus, labels, analyzer, options, model, None, training.report, keys)
 
 
 def _stored(
@@ -71,6 +72,7 @@ def _stored(
     model: tuple[Any, ...],
     threshold: float | None,
     report: dict[str, Any],
+    training_keys: np.ndarray,
 ) -> StoredModel:
     settings = {
         "method": options.method,
@@ -80,4 +82,4 @@ def _stored(
         "analyzer": analyzer.settings(),
     }
     parts = {**thesaurus.to_parts(), "labels": labels.select(["text"]), **flatten(model, "model")}
-    return StoredModel("indexer", settings, parts)
+    return StoredModel("indexer", settings, parts | {"training_keys": training_keys})

@@ -61,10 +61,6 @@ class Classifier:
         fields = [("document_id", pa.string()), *_ALTERNATIVE, ("alternatives", pa.list_(_ALTERNATIVE))]
         return pa.schema(fields + [("explanation", EXPLANATION)] * self.options.explain)
 
-    def probabilities(self, documents: pa.RecordBatch) -> np.ndarray:
-        """Documents by categories. Any category that `classify` gives is its row's first maximum."""
-        return softmax(self.scorer.scores(documents), axis=1)
-
     def classify(self, documents: pa.RecordBatch) -> tuple[pa.RecordBatch, Counter[str]]:
         """One row for each document, null if it has no words, and counts for a run's summary."""
         counts: Counter[str] = Counter()

@@ -38,6 +38,7 @@ class Multinet:
     weighting: Weighting | None  # these two are None for the paper's method, which needs only the counts
     weights: Weights | None
     sharpness: float  # the factor that calibrates the paper's method. Learned weights have theirs built in.
+    training_keys: np.ndarray  # a sample
     tree_seconds: tuple[float, ...] | None = None  # known after training, and never stored
 
     @classmethod
@@ -69,7 +70,8 @@ class Multinet:
             Analyzer.from_settings(settings["analyzer"]),
             MultinetOptions(**settings["options"]),
         )
-        model = cls(analyzer, options, categories, terms, forest, weighting, weights, settings["sharpness"])
+        sharpness, keys = settings["sharpness"], parts["training_keys"]
+        model = cls(analyzer, options, categories, terms, forest, weighting, weights, sharpness, keys)
         vars(model)["stored"] = stored
         return model
 
@@ -84,6 +86,7 @@ class Multinet:
             "weighting": weighting and weighting._asdict() | {"reading": weighting.reading._asdict()},
         }
         parts = {"categories": self.categories, "terms": self.terms, "trees": self.forest.to_table()}
+        parts["training_keys"] = self.training_keys
         if self.weights:
             parts |= {f"weight_{name}": array for name, array in self.weights._asdict().items()}
         return StoredModel("multinet", settings, parts)

@@ -21,6 +21,7 @@ from bnspark.multinet.model import Multinet
 from bnspark.multinet.options import MultinetOptions
 from bnspark.multinet.tables import table_weights, with_priors
 from bnspark.text.analyzer import Analyzer
+from bnspark.text.copies import sample_keys
 
 
 def labelled_bags(analyzer: Analyzer, documents: Dataset[pa.RecordBatch], reading: Reading) -> Dataset[Bags]:
@@ -89,4 +90,7 @@ def _train(
         }
     )
     seconds = tuple(tree.seconds for tree in trees)
-    return Multinet(analyzer, options, categories, terms, forest, weighting, weights, sharpness, seconds)
+    keys = sample_keys(bags.map(lambda batch: batch.keys))
+    return Multinet(
+        analyzer, options, categories, terms, forest, weighting, weights, sharpness, keys, seconds
+    )

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from bnspark.arrays import numbers, string_buffers, whole
 from bnspark.errors import UsageError
-from bnspark.text.stems import StemCache, base_language, has_stemmer
+from bnspark.text.stems import StemCache, has_stemmer, served_by
 from bnspark.text.stop_words import stop_words
 from bnspark.text.tokens import Tokens
 from bnspark.text.words import STOP, character_classes, distinct_words, gather_lines, split_words
@@ -32,7 +32,7 @@ class Analyzer:
         code = re.fullmatch(r"([a-z]{2})([-_]\w+)*", language.lower())
         if not code:
             raise UsageError(f"The language {language!r} is not an ISO 639-1 code, such as en, de or fi.")
-        return cls(code[1], html, has_stemmer(code[1]), stop_words(base_language(code[1])))
+        return cls(code[1], html, has_stemmer(code[1]), stop_words(served_by(code[1])))
 
     @classmethod
     def from_settings(cls, settings: dict[str, Any]) -> "Analyzer":

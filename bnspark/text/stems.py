@@ -29,14 +29,14 @@ _ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 _NOT_ASCII = re.compile("[^\0-\x7f]")
 
 
-def base_language(language: str) -> str:
+def served_by(language: str) -> str:
     """The language whose stemmer and stop words serve this one."""
     return _ALIASES.get(language, language)
 
 
 def has_stemmer(language: str) -> bool:
     try:
-        Stemmer.Stemmer(base_language(language))
+        Stemmer.Stemmer(served_by(language))
     except KeyError:
         return False
     return True
@@ -52,7 +52,7 @@ class StemCache:
     """Maps the keys of spellings to terms. It forgets everything when full, so memory stays flat."""
 
     def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
-        self._language = language = base_language(language)
+        self._language = language = served_by(language)
         self._stemmer = Stemmer.Stemmer(language, 0) if stem else None
         self._plain = _PlainLetters(
             _PLAIN_LETTERS | {"œ": "oe"} | (_PLAIN_IN_ENGLISH if language == "en" else {})

@@ -40,10 +40,6 @@ class Tokens:
         kept = self.flags & STOP == 0
         return rows_of(self.offsets)[kept], self.term[kept]
 
-    def written(self, document: int, first: int, last: int) -> str:
-        """The words from token `first` to token `last` of the batch, as the document has them."""
-        return self.text[document].as_buffer()[self.starts[first] : self.ends[last]].to_pybytes().decode()
-
     def to_column(self) -> pa.Array:
         fields = {"term": self.terms.take(self.term).cast(pa.string()), "flags": self.flags.astype(np.int16)}
         fields |= {"start": self.starts, "end": self.ends}
