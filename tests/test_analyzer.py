@@ -73,7 +73,7 @@ def test_vowel_signs_stay_inside_their_word():
 
 def test_every_snowball_language_is_stemmed_and_no_other():
     codes = [a + b for a in map(chr, range(97, 123)) for b in map(chr, range(97, 123))]
-    stemmed = {stems.base_language(code) for code in codes if stems.has_stemmer(code)}
+    stemmed = {stems.served_by(code) for code in codes if stems.has_stemmer(code)}
     assert len(stemmed) == len([name for name in Stemmer.algorithms() if "porter" not in name])
     assert terms("Libraries", "sw") == ["libraries"]
 
