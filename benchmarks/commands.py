@@ -20,8 +20,9 @@ Case = Callable[[int], list[object]]  # from the size, 1 or 10, to a command
 
 IN_PROCESS = """
 import sys, pyarrow.parquet as pq, bnspark
-model, corpus, method = sys.argv[1:]
-getattr(bnspark.Indexer.load(model), method)(pq.read_table(corpus)["text"])
+model, corpus, call = sys.argv[1:]
+kind, method = call.split(".")
+getattr(getattr(bnspark, kind).load(model), method)(pq.read_table(corpus)["text"])
 """
 STAGE = """
 import os, sys
@@ -94,6 +95,7 @@ def _cases(folders: Folders) -> dict[str, Case]:
         return lambda size: repeated(documents_of(folders, name, "train.*"), times * size)
 
     titles = _corpus(folders, "titles.parquet", lambda size: all_titles[-60_000 * size :])
+    few = _corpus(folders, "few.parquet", lambda size: all_titles[-6000 * size :])
     posts = _corpus(
         folders, "posts.parquet", lambda size: messages.take(list(range(0, len(messages), 10 // size)))
     )
@@ -102,8 +104,8 @@ def _cases(folders: Folders) -> dict[str, Case]:
         ending = ["--out", work / f"{words[0]}-{out}", "--overwrite"] if out else []
         return lambda size: [*BNSPARK, *(word(size) if callable(word) else word for word in words), *ending]
 
-    def script(source: str, last: object) -> Case:
-        return lambda size: [sys.executable, "-c", source, model, titles(size), last]
+    def script(source: str, last: object, model: Path = model, corpus: Callable = titles) -> Case:
+        return lambda size: [sys.executable, "-c", source, model, corpus(size), last]
 
     return {
         "`index`, 60,000 titles, Parquet to Parquet": command("index", model, titles),
@@ -129,9 +131,12 @@ def _cases(folders: Folders) -> dict[str, Case]:
             "evaluate", model, titles, "--report", work / "report.html", "--overwrite", out=None
         ),
         "`train`": command("train", thesaurus, titles, *english),
-        "`Indexer.suggest_table`": script(IN_PROCESS, "suggest_table"),
-        "`Indexer.suggest`": script(IN_PROCESS, "suggest"),
+        "`Indexer.suggest_table`": script(IN_PROCESS, "Indexer.suggest_table"),
+        "`Indexer.suggest`": script(IN_PROCESS, "Indexer.suggest"),
         "`SubjectIndexerModel.transform`": script(STAGE, work / "transformed"),
+        "`crossvalidate --folds 2`, 6,000 titles": command(
+            "crossvalidate", thesaurus, few, *english, "--folds", 2, out=None
+        ),
         "`check`, 100,000 concepts": command(
             "check", lambda size: _thesaurus(folders, size), *english, out=None
         ),
@@ -140,6 +145,11 @@ def _cases(folders: Folders) -> dict[str, Case]:
             "multinet", "train", posts, *english, "--out", sorter, "--overwrite", out=None
         ),
         "`multinet classify`": command("multinet", "classify", sorter, posts),
+        "`Multinet.classify`": script(IN_PROCESS, "Multinet.classify", sorter, posts),
+        "`multinet evaluate`": command("multinet", "evaluate", sorter, posts, out=None),
+        "`multinet crossvalidate --repeats 2`": command(
+            "multinet", "crossvalidate", posts, *english, "--repeats", 2, out=None
+        ),
         "`dependencies`": command("dependencies", posts, *english),
         "`suggest`, 50 words": command(
             "suggest", model, lambda size: " ".join(some(size, 7)["text"].to_pylist()), out=None

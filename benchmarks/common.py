@@ -54,13 +54,14 @@ class Timing:
     seconds: float  # of the whole command
     peak_mb: float  # of its largest Python process
     worker_mb: float  # of its largest Spark worker, or 0
+    java_mb: float
     output: str
 
 
 def timed(command: Sequence[object], work: Path, cwd: Path | None = None) -> Timing:
     """Run a command to its end. Its standard error, which holds the progress, goes to commands.log."""
     words, log, printed = [str(word) for word in command], work / "commands.log", work / "output.txt"
-    peaks = {False: 0, True: 0}
+    peaks = {"driver": 0.0, "worker": 0.0, "java": 0.0}
     with log.open("a") as errors, printed.open("w") as output:
         print("$", *words, file=errors, flush=True)
         start = time.perf_counter()
@@ -71,13 +72,14 @@ def timed(command: Sequence[object], work: Path, cwd: Path | None = None) -> Tim
                 break
             for one in (process, *process.children(recursive=True)):
                 with suppress(psutil.Error):  # it has just ended
-                    if one.name() != "java":
-                        is_worker = any(word.endswith("spark.daemon") for word in one.cmdline())
-                        peaks[is_worker] = max(peaks[is_worker], one.memory_info().rss)
+                    is_worker = any(word.endswith("spark.daemon") for word in one.cmdline())
+                    kind = "java" if one.name() == "java" else "worker" if is_worker else "driver"
+                    peaks[kind] = max(peaks[kind], one.memory_info().rss / 1e6)
         seconds = time.perf_counter() - start
     if status:
         sys.exit(f"This failed, and {log} says why: {' '.join(words)}")
-    return Timing(seconds, max(peaks.values()) / 1e6, peaks[True] / 1e6, printed.read_text())
+    driver, worker, java = peaks.values()
+    return Timing(seconds, max(driver, worker), worker, java, printed.read_text())
 
 
 def fastest(command: Sequence[object], work: Path, repeats: int = 3) -> Timing:

@@ -1,5 +1,6 @@
 """Subject indexing speed beside PECOS and Annif. "Marginal" is the extra time per extra document."""
 
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -114,20 +115,21 @@ def _scale_rows(folders: Folders) -> Iterator[list[str]]:
             f"finna-x{times}",
             lambda times=times: repeated(documents_of(folders, "finna", "documents.*"), times),
         )
-        out = folders.work / "subjects"
-        timing = timed([*BNSPARK, "index", model, corpus, "--out", out, "--overwrite"], folders.work)
-        written = sum(part.stat().st_size for part in out.iterdir()) / 1e6
-        yield [
-            f"{pq.read_metadata(corpus).num_rows:,}",
-            f"{timing.seconds:.1f}",
-            f"{timing.worker_mb:.0f}",
-            f"{written:.0f}",
-        ]
+        out, archive = folders.work / "subjects", folders.work / "archive"
+        shutil.rmtree(archive, ignore_errors=True)
+        for title, words, written in (
+            ("`index`", ["index", model, corpus, "--out", out, "--overwrite"], out),
+            ("`reindex`, first run", ["reindex", model, corpus, "--archive", archive], archive),
+            ("`reindex`, no change", ["reindex", model, corpus, "--archive", archive], archive),
+            ("`export`", ["export", archive, "--out", out, "--overwrite"], out),
+        ):
+            timing = timed([*BNSPARK, *words], folders.work)
+            stored = sum(part.stat().st_size for part in written.rglob("*.parquet")) / 1e6
+            sizes = timing.worker_mb, timing.peak_mb, timing.java_mb, stored
+            count = pq.read_metadata(corpus).num_rows
+            yield [title, f"{count:,}", f"{timing.seconds:.1f}", *(f"{size:,.0f}" for size in sizes)]
 
 
 def run_scale(folders: Folders) -> None:
-    print_table(
-        "Indexing finna's titles at scale",
-        ["Records", "Seconds", "Worker MB", "Output MB"],
-        _scale_rows(folders),
-    )
+    header = ["Command", "Records", "Seconds", "Worker, MB", "Any Python, MB", "Java, MB", "On disk, MB"]
+    print_table("finna's titles at scale", header, _scale_rows(folders))
