@@ -87,3 +87,8 @@ def members_of(groups: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """One number for each pair of numbers, which sorts as the pairs do."""
     return first.astype(np.int64) << 32 | second
+
+
+def slices_of(batch: pa.RecordBatch, rows: int) -> Iterator[pa.RecordBatch]:
+    """At least one."""
+    return (batch.slice(start, rows) for start in range(0, max(len(batch), 1), rows))

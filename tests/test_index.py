@@ -36,6 +36,14 @@ def summary(out):
     return json.loads(Path(f"{out}.summary.json").read_text())
 
 
+def test_cutting_batches_to_save_memory_changes_nothing(model, run_cli, monkeypatch):
+    run_cli("index", model, "new.jsonl", "--explain", "--out", "whole.csv")
+    monkeypatch.setattr("bnspark.indexer.suggester._AT_ONCE", 120)
+    monkeypatch.setattr("bnspark.output.parts._TEXT_ROWS", 3)
+    run_cli("index", model, "new.jsonl", "--explain", "--out", "cut.csv")
+    assert Path("cut.csv").read_text() == Path("whole.csv").read_text()
+
+
 def test_the_summary_says_when_ids_are_made_up(model, run_cli):
     Path("in.csv").write_text("Record number,text\n17,wind turbines\n")
     assert "--id-column" in run_cli("index", model, "in.csv", "--out", "made").stderr

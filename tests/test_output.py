@@ -176,3 +176,13 @@ def test_a_name_that_promises_another_format_is_refused(tmp_path, name):
     with pytest.raises(UsageError, match="does not write this format"):
         write(tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_shared_label_is_still_stored_once(tmp_path):
+    labels = pa.DictionaryArray.from_arrays([0, 1, 2] * 1000, ["mercury " * 50, "venus", "mercury " * 50])
+    batch = pa.record_batch({"label": labels})
+    with Run("index", tmp_path / "out") as run:
+        run.write(run.engine.distribute([batch]), batch.schema)
+    (part,) = (tmp_path / "out").glob("*.parquet")
+    assert pq.read_table(part)["label"].to_pylist() == labels.to_pylist()
+    assert pq.read_metadata(part).row_group(0).total_byte_size < 5000

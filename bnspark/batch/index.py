@@ -13,7 +13,8 @@ def index(run: Run, suggester: Suggester, corpus: Corpus) -> None:
     run.notes += corpus.id_notes()
     schema = suggester.schema  # also compiles the kernels, if need be, once for all workers on this machine
     shared = run.engine.share(suggester)
-    rows = run.counted(run.read(corpus), lambda documents: shared().suggest(documents))
+    documents = run.read(corpus).map_partitions(lambda batches: shared().slices(batches))
+    rows = run.counted(documents, lambda batch: shared().suggest(batch))
     report_fit(run, run.write(rows, schema, "Indexing"), suggester.indexer.analyzer.language)
 
 

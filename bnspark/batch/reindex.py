@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -190,7 +190,13 @@ def _items(
         counts["scored"] = len(rows)
         return ("scored", trimmed(rows).append_column("content_hash", documents["content_hash"])), counts
 
-    items = run.counted(items, score)
+    def sliced(items: Iterator[Item]) -> Iterator[Item]:
+        for kind, documents in items:
+            yield from (
+                (kind, part) for part in (shared().slices([documents]) if kind == "stale" else [documents])
+            )
+
+    items = run.counted(items.map_partitions(sliced), score)
     if deleted:
         items = engine.distribute([deleted]).map_partitions(lambda one: deleted_items(next(one))).union(items)
     if decisions:

@@ -45,7 +45,6 @@ MEASURES = {
     ),
 }
 _SAMPLES = 8
-_DEEP_ROWS = 4096  # ranked at once: their long lists take several times the memory of a batch
 
 
 class Judge:
@@ -144,10 +143,9 @@ def rank_documents(
     shared, limit = documents.engine.share(suggesters), options.limit
 
     def rank(batches: Iterator[pa.RecordBatch]) -> Iterator[Ranked]:
-        for whole in batches:
-            for batch in (whole[row : row + _DEEP_ROWS] for row in range(0, len(whole), _DEEP_ROWS)):
-                first, *deeper = (suggester.rank(batch) for suggester in shared())
-                yield batch, _continued(first, deeper[0], limit) if deeper else first
+        for batch in shared()[-1].slices(batches):
+            first, *deeper = (suggester.rank(batch) for suggester in shared())
+            yield batch, _continued(first, deeper[0], limit) if deeper else first
 
     return documents.map_partitions(rank)
 

@@ -104,7 +104,8 @@ class Indexer:
     def suggest_table(self, texts: Sequence[str | None] | pa.Array, **options: Any) -> pa.Table:
         """The rows that `bnspark index` writes, with ids from "0". `options` are `SuggestOptions`."""
         suggester = self.suggester(SuggestOptions(**options))
-        return pa.Table.from_batches([suggester.suggest(batch)[0] for batch in document_batches(texts)])
+        batches = suggester.slices(document_batches(texts))
+        return pa.Table.from_batches([suggester.suggest(batch)[0] for batch in batches])
 
     def suggest(self, texts: Sequence[str | None] | pa.Array, **options: Any) -> list[list[dict[str, Any]]]:
         """For each text, its suggestions, best first: uri, label, notation and score."""

@@ -1,6 +1,7 @@
 """An indexer and its options, applied to batches of documents."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnspark.arrays import list_array, numbers, offsets_of, rows_of, struct_array, whole
+from bnspark.arrays import list_array, numbers, offsets_of, rows_of, slices_of, struct_array, whole
 from bnspark.corpus.records import document_batch
 from bnspark.errors import UsageError
 from bnspark.indexer.explain import explanations
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 FAMILIAR = 0.5  # below this share of known words, a document is likely in another language or field
 _CONFIDENCE_RANKS = 5
+_AT_ONCE = 240_000  # suggestions, or a quarter as many with their explanations
 
 
 class _Outcome(NamedTuple):
@@ -53,6 +55,11 @@ class Suggester:
     @cached_property
     def schema(self) -> pa.Schema:
         return self.suggest(document_batch([]))[0].schema
+
+    def slices(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """The same documents, in batches whose results take about the same memory whatever the options."""
+        rows = _AT_ONCE // self._limit // (4 if self.options.explain else 1) + 1
+        return (part for batch in batches for part in slices_of(batch, rows))
 
     def _score(self, documents: pa.RecordBatch) -> _Outcome:
         tokens = self.indexer.analyzer.tokens(documents)

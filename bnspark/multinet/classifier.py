@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from bnspark.arrays import list_array
+from bnspark.arrays import list_array, slices_of
 from bnspark.hashing import find_all, key_table, string_keys
 from bnspark.multinet.bags import Reading, count_terms
 from bnspark.multinet.explain import EXPLANATION, reasons
@@ -69,8 +69,7 @@ class Classifier:
 
     def slices(self, documents: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         """At least one, and each small enough to be scored at once."""
-        rows = _CELLS // len(self.labels) + 1
-        return (documents.slice(start, rows) for start in range(0, max(len(documents), 1), rows))
+        return slices_of(documents, _CELLS // len(self.labels) + 1)
 
     def _classify(self, documents: pa.RecordBatch, counts: Counter[str]) -> pa.RecordBatch:
         tokens = self.scorer.analyzer.tokens(documents)

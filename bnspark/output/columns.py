@@ -23,11 +23,16 @@ def used_entries(column: pa.DictionaryArray) -> pa.DictionaryArray:
 
 
 def compacted(column: pa.Array) -> pa.Array:
-    """`used_entries` for every dictionary inside a column."""
+    """`used_entries` for every dictionary inside a column, with each entry once."""
     if "dictionary<" not in str(column.type):
         return column
     if pa.types.is_dictionary(column.type):
-        return used_entries(column)
+        # Concepts can share a label, and one repeated entry makes the Parquet writer give up the dictionary.
+        used = used_entries(column)
+        distinct = used.dictionary.dictionary_encode()
+        return pa.DictionaryArray.from_arrays(
+            distinct.indices.take(used.indices), distinct.dictionary, safe=False
+        )
     nulls = column.is_null() if column.null_count else None
     if pa.types.is_struct(column.type):
         fields = [compacted(field) for field in column.flatten()]

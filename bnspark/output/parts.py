@@ -8,9 +8,12 @@ from itertools import chain
 import pyarrow as pa
 from pyarrow import fs
 
+from bnspark.arrays import slices_of
 from bnspark.engine import Dataset
 from bnspark.output.columns import compacted
 from bnspark.output.formats import FileFormat
+
+_TEXT_ROWS = 4096  # encoded at once: as text, a row can take kilobytes
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ def write_part(
         else:
             rows = 0
             for batch in batches:
-                stream.write(file_format.packed(file_format.encode(batch)))
+                for part in slices_of(batch, _TEXT_ROWS):
+                    stream.write(file_format.packed(file_format.encode(part)))
                 rows += len(batch)
         return Part(path, rows, stream.tell())
 
