@@ -37,6 +37,8 @@ def test_standard_input_in_another_encoding(run_cli, model, encoding):
     expected = run_cli("suggest", model, text, "--explain").stdout
     assert "air pollution" in expected
     assert run_cli("suggest", model, "--explain", input=text.encode(encoding)).stdout == expected
+    named = run_cli("suggest", model, "--explain", "--encoding", encoding, input=text.encode(encoding))
+    assert named.stdout == expected
 
 
 def test_bytes_that_do_not_fit_the_named_encoding_are_refused(run_cli, model):

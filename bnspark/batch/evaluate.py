@@ -87,7 +87,8 @@ def _held_out(run: Run, corpus: Corpus, model: Indexer | Multinet) -> Iterator[D
     def watch(number: int, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         counts = np.zeros(2, np.int64)
         for batch in batches:
-            counts += count_copies(analyzer.tokens(batch).content_keys(), keys)
+            if len(keys):  # a compiled model has none, so its documents need no further analysis
+                counts += count_copies(analyzer.tokens(batch).content_keys(), keys)
             yield batch
         ledger.put(number, counts)
 

@@ -192,9 +192,10 @@ def _items(
 
     def sliced(items: Iterator[Item]) -> Iterator[Item]:
         for kind, documents in items:
-            yield from (
-                (kind, part) for part in (shared().slices([documents]) if kind == "stale" else [documents])
-            )
+            if kind == "stale":
+                yield from ((kind, part) for part in shared().slices([documents]))
+            else:
+                yield kind, documents
 
     items = run.counted(items.map_partitions(sliced), score)
     if deleted:
